@@ -1,0 +1,173 @@
+"""Settings: `glow.toml` in the workspace, overridden by `GLOW_*` variables (`GLOW_RECALL__THRESHOLD=0.5`)."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from glow.errors import GlowError, first_problem
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class EmbedderSettings(Section):
+    name: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A sentence-transformers model or folder; with `base_url`, a model of that endpoint."""
+    query_prefix: str = ""
+    """Put before every instruction, for models that are trained with one."""
+    base_url: str = ""
+    """An OpenAI-compatible embeddings endpoint."""
+
+
+class Views(Section):
+    """The weight of each view of a card. Zero turns a view off."""
+
+    short_signature: NonNegativeFloat = 0.30
+    """The operation in 2 to 5 words."""
+    long_signature: NonNegativeFloat = 0.20
+    """The operation in 10 to 15 words."""
+    instruction: NonNegativeFloat = 0.20
+    """The task as it was asked."""
+    trajectory: NonNegativeFloat = 0.20
+    """The first 500 characters of the best run."""
+    local_skill: NonNegativeFloat = 0.10
+    """What the task's runs taught."""
+    skeleton: NonNegativeFloat = 1.5
+    """The operations of the best run, without their arguments."""
+
+
+class FamilySettings(Section):
+    clustering: Literal["combined", "consensus", "hdbscan"] = "combined"
+    """How cards are grouped."""
+    refine: bool = True
+    """Merge families that share a procedure, and split mixed ones."""
+    views: Views = Views()
+
+
+class WriterSettings(Section):
+    use: list[Literal["mined", "model"]] = Field(["mined", "model"], min_length=1)
+    """The writers that propose priors; `model` takes part when a model is set. The last writes the draft."""
+    words: int = Field(200, ge=20)
+    """The most words in one prior."""
+    examples: int = Field(3, ge=0)
+    """The most worked examples in one prior."""
+
+
+class RecallSettings(Section):
+    router: Literal["fitted", "cosine"] = "fitted"
+    """`cosine` is the paper's rule: one cosine against each prior's text."""
+    threshold: float = Field(0.45, ge=-1, le=1)
+    """Below this cosine, only the base prior is served."""
+
+
+class GateSettings(Section):
+    rule: Literal["sequential", "tolerance"] = "sequential"
+    """`tolerance` is the paper's rule, which has no error rate."""
+    alpha: float = Field(0.05, gt=0, le=0.25)
+    """How often a useless draft may be accepted, over one `gate` or one whole `learn`."""
+    trials: int = Field(3, ge=1)
+    """The most runs of each gate task with each library."""
+    margin: float = Field(0.05, ge=0, lt=1)
+    """The loss in score that a draft which only shrinks the library must be shown to stay within."""
+    screen_tasks: int = Field(4, ge=1)
+    """How many of a family's training tasks try each of its candidates."""
+
+
+class LearnSettings(Section):
+    attempts: int = Field(3, ge=1)
+    """The most attempts at a task in one round."""
+    extra_attempts: int = Field(0, ge=0)
+    """Further attempts at tasks whose nearest neighbours have not passed either."""
+
+
+class RunSettings(Section):
+    workers: int = Field(4, ge=1, le=256)
+    """Runs at a time."""
+    timeout: float = Field(600, gt=0)
+    """Seconds for an agent, and again for a verifier."""
+    retries: int = Field(2, ge=0)
+    """Further tries after an agent's error or a model's."""
+
+
+class AgentSettings(Section):
+    """The built-in chat agent, `--agent chat`."""
+
+    model: str = ""
+    """Its model, where that is not `model`."""
+    system: str = "You are a careful assistant. Reply with the answer alone."
+    """Its system prompt."""
+    tools: list[str] = []
+    """Functions that it may call, each as `module:name`."""
+    environment: str = ""
+    """A class, as `module:name`, that receives each plain reply as an action and answers it."""
+    max_steps: int = Field(10, ge=1)
+    """The most replies in one run."""
+    max_tokens: int = Field(1024, ge=1)
+    """The most tokens in one reply."""
+    temperature: float = Field(0.7, ge=0, le=2)
+    """Its sampling temperature."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="GLOW_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    model: str = ""
+    """A model of the endpoint, `command:PROGRAM ARGS`, or `local:NAME`. With none, priors are mined."""
+    base_url: str = ""
+    """The OpenAI-compatible endpoint. `OPENAI_BASE_URL` overrides it."""
+    api_key: SecretStr = SecretStr("")
+    """Its key. `OPENAI_API_KEY` overrides it."""
+    input_price: NonNegativeFloat = 0
+    """The cost of a million input tokens."""
+    output_price: NonNegativeFloat = 0
+    """The cost of a million output tokens."""
+    seed: int = 0
+    """Seeds a local model's sampling."""
+    embedder: EmbedderSettings = EmbedderSettings()
+    families: FamilySettings = FamilySettings()
+    writer: WriterSettings = WriterSettings()
+    recall: RecallSettings = RecallSettings()
+    gate: GateSettings = GateSettings()
+    learn: LearnSettings = LearnSettings()
+    run: RunSettings = RunSettings()
+    agent: AgentSettings = AgentSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    def with_paper_method(self) -> "Settings":
+        """These settings with the paper's views, clustering, routing and gate."""
+        return self.model_copy(
+            update={
+                "families": FamilySettings(clustering="consensus", refine=False, views=Views(skeleton=0)),
+                "recall": RecallSettings(router="cosine", threshold=self.recall.threshold),
+                "gate": self.gate.model_copy(update={"rule": "tolerance"}),
+            }
+        )
+
+
+def load_settings(home: Path) -> Settings:
+    path = home / "glow.toml"
+    try:
+        values: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        return Settings(**values)
+    except ValidationError as error:
+        raise GlowError(f"Wrong setting in {path} or a GLOW_ variable: {first_problem(error)}.") from None
+    except SettingsError as error:
+        raise GlowError(f"A GLOW_ variable cannot be read: {error}.") from None
+    except ValueError as error:
+        raise GlowError(f"{path} is not valid TOML: {error}.") from None

@@ -1,0 +1,1 @@
+"""From runs to priors: cards, families and writers."""

@@ -1,0 +1,40 @@
+"""The failures that GLoW explains in one sentence, without a traceback."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class GlowError(Exception):
+    """Something that the user can mend. The message names the cause."""
+
+
+class ModelError(GlowError):
+    """A model gave no usable reply."""
+
+
+class RunError(GlowError):
+    """An agent or a verifier broke, so the run says nothing about the task: it is neither scored nor cached."""
+
+
+class BudgetSpent(GlowError):
+    """A limit on runs, tokens, money or time was reached."""
+
+
+def require_extra(module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise GlowError(f'This needs {module}: in a clone of GLoW, run `pip install ".[{extra}]"`.')
+
+
+def first_problem(error: "ValidationError") -> str:
+    """A validation error as one clause that names the field."""
+    problem = error.errors()[0]
+    field = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "missing":
+        return f"`{field}` is missing"
+    if problem["type"] == "extra_forbidden":
+        return f"`{field}` is not known"
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"`{field}`: {message}" if field else message

@@ -1,0 +1,1 @@
+"""Running agents and verifiers, within a budget."""

@@ -1,0 +1,1 @@
+"""Whether a draft goes live: paired trials and the rules that read them."""

@@ -1,0 +1,20 @@
+"""Chat models and embedders."""
+
+from glow.config import Settings
+from glow.models.chat import ChatModel
+
+
+def open_model(name: str, settings: Settings) -> ChatModel:
+    """`local:NAME`, `command:PROGRAM ARGS`, or else a model of the OpenAI-compatible endpoint."""
+    kind, _, rest = name.partition(":")
+    if kind == "local":
+        from glow.models.local import LocalModel
+
+        return LocalModel(rest, settings.seed)
+    if kind == "command":
+        from glow.models.command import CommandModel
+
+        return CommandModel(rest, settings.run)
+    from glow.models.endpoint import EndpointModel
+
+    return EndpointModel(name, settings)

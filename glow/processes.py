@@ -1,0 +1,106 @@
+"""Running a user's command: no shell, bounded time and output, and nothing left behind."""
+
+import os
+import selectors
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from glow.errors import GlowError
+
+OUTPUT_LIMIT = 16 * 2**20
+PROMPT = "{prompt}"
+_POLL_SECONDS = 0.05
+
+_running: set[int] = set()
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int | None
+    """None when it was ended for running too long or printing too much."""
+    stdout: str
+    stderr: str
+    flooded: bool = False
+
+    @property
+    def complaint(self) -> str:
+        """The exit code with the last line that it printed."""
+        lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
+        return f"exit code {self.code}" + (f": {lines[-1][:300]}" if lines else "")
+
+
+def split_command(command: str, role: str) -> list[str]:
+    """The command's words, with its program found from the current folder or on PATH."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise GlowError(f"The {role} command `{command}` cannot be read: {str(error).lower()}.") from None
+    if not words:
+        raise GlowError(f"The {role} command is empty.")
+    program = shutil.which(words[0]) or shutil.which(f"./{words[0]}")
+    if program is None:
+        hint = "is not executable: put its interpreter before it" if Path(words[0]).is_file() else "was not found"
+        raise GlowError(f"The {role} cannot start: `{words[0]}` {hint}.")
+    return [str(Path(program).absolute()), *words[1:]]
+
+
+def run_process(words: Sequence[str], stdin: str, folder: Path, timeout: float) -> Finished:
+    with tempfile.TemporaryFile() as source:
+        source.write(stdin.encode())
+        source.seek(0)
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(words, cwd=folder, stdin=source, stdout=pipe, stderr=pipe, start_new_session=True)
+    _running.add(process.pid)
+    with process:
+        try:
+            return _watch(process, time.monotonic() + timeout)
+        finally:
+            _end_group(process.pid)
+            _running.discard(process.pid)
+
+
+def end_all() -> None:
+    """For Ctrl-C, which does not reach other process groups."""
+    for group in list(_running):
+        _end_group(group)
+
+
+def _watch(process: "subprocess.Popen[bytes]", deadline: float) -> Finished:
+    assert process.stdout and process.stderr
+    output: dict[IO[bytes], bytearray] = {process.stdout: bytearray(), process.stderr: bytearray()}
+    flooded = False
+    with selectors.DefaultSelector() as selector:
+        for stream, text in output.items():
+            selector.register(stream, selectors.EVENT_READ, text)
+        while selector.get_map() and not flooded and time.monotonic() < deadline:
+            # A forked child can hold the pipes open after the command itself has ended.
+            ended = process.poll() is not None
+            if ended:
+                _end_group(process.pid)
+            ready = selector.select(_POLL_SECONDS)
+            if ended and not ready:
+                break
+            for key, _ in ready:
+                if chunk := os.read(key.fd, 2**16):
+                    key.data.extend(chunk)
+                    flooded |= len(key.data) > OUTPUT_LIMIT
+                else:
+                    selector.unregister(key.fileobj)
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(0 if flooded else max(0, deadline - time.monotonic()))
+    stdout, stderr = (text.decode(errors="replace") for text in output.values())
+    return Finished(None if flooded else process.returncode, stdout, stderr, flooded)
+
+
+def _end_group(group: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""From an instruction to the prior that fits it, or to none."""

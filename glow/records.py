@@ -1,0 +1,238 @@
+"""The records that every stage passes to the next."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+
+
+def digest(*parts: Any) -> str:
+    """A short, stable hash of JSON values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def task_hash(instruction: str, input: JsonValue = None, files: dict[str, str] | None = None) -> str:
+    """What a task is known by. Its id plays no part."""
+    return digest(" ".join(instruction.casefold().split()), input, files or {})
+
+
+def as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text
+
+
+Text = Annotated[str, BeforeValidator(as_text)]
+Instruction = Annotated[str, AfterValidator(_not_blank)]
+Score = Annotated[float, Field(ge=0, le=1)]
+Verdict = Literal["accepted", "rejected", "undecided"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+class Task(Record):
+    instruction: Instruction
+    id: str | None = None
+    input: JsonValue = None
+    files: Path | None = None
+    protect: list[str] = []
+    expected: JsonValue = None
+
+    @cached_property
+    def file_hashes(self) -> dict[str, str]:
+        if self.files is None:
+            return {}
+        paths = (path for path in self.files.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+        return {path.relative_to(self.files).as_posix(): file_digest(path) for path in paths}
+
+    @cached_property
+    def hash(self) -> str:
+        return task_hash(self.instruction, self.input, self.file_hashes)
+
+    @property
+    def label(self) -> str:
+        return self.id or self.hash
+
+
+class Step(Record):
+    action: Text
+    observation: Text = ""
+    thought: Text = ""
+
+
+class Usage(Record):
+    input_tokens: int = Field(0, ge=0)
+    output_tokens: int = Field(0, ge=0)
+    cost: float = Field(0.0, ge=0)
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=self.cost + other.cost,
+        )
+
+
+class Run(Record):
+    """One attempt at a task. With neither `success` nor `score` it is unscored, not failed."""
+
+    instruction: Instruction
+    id: str | None = None
+    task_id: str | None = None
+    time: str | None = None
+    tags: JsonValue = None
+    steps: list[Step] = []
+    answer: JsonValue = None
+    success: bool | None = None
+    score: Score | None = None
+    feedback: Text = ""
+    skill: Text = ""
+    family: str | None = None
+    task_hash: str | None = None
+    """Set where GLoW ran the task itself, and so knows its input and files."""
+    usage: Usage | None = None
+
+    @cached_property
+    def task(self) -> str:
+        """The hash of the task that was attempted."""
+        return self.task_hash or task_hash(self.instruction)
+
+    @property
+    def passed(self) -> bool | None:
+        """The hard score."""
+        if self.success is not None:
+            return self.success
+        return None if self.score is None else self.score == 1
+
+    @property
+    def soft(self) -> float | None:
+        """The soft score: partial credit where there is any."""
+        if self.score is not None:
+            return self.score
+        return None if self.success is None else float(self.success)
+
+
+class Member(Record):
+    """A task of a family, as routing and reports need it."""
+
+    task_id: str
+    task_hash: str
+    instruction: str
+
+
+class Prior(Record):
+    """A family's procedure. `text` is Markdown, and is served exactly as it was gated."""
+
+    family: str
+    """The family's id, which lasts from one consolidation to the next."""
+    name: str
+    """A valid SKILL.md name, unique in its library."""
+    when: str
+    """When it applies: the SKILL.md description."""
+    text: str
+    writer: str = ""
+    members: list[Member] = []
+    example_tasks: list[str] = []
+    """For each worked example in `text`, the hash of the task that gave it."""
+    success_rate: float | None = None
+    cohesion: float | None = None
+    evidence: str = ""
+    """A hash of the runs and settings that it was written from."""
+
+    @property
+    def words(self) -> int:
+        return len(self.text.split())
+
+
+DEFAULT_BASE = "Check your result against the task before you answer."
+
+
+class Library(Record):
+    """What a draft proposes and a version fixes."""
+
+    base: str = DEFAULT_BASE
+    priors: list[Prior] = []
+    trained_on: list[str] = []
+    gated_on: list[str] = []
+
+    @cached_property
+    def hash(self) -> str:
+        """Equal for two libraries that would serve the same."""
+        priors = sorted(self.priors, key=lambda prior: prior.family)
+        return digest(self.base, [(p.family, p.name, p.when, p.text, [m.instruction for m in p.members]) for p in priors])
+
+    @property
+    def words(self) -> int:
+        return len(self.base.split()) + sum(prior.words for prior in self.priors)
+
+    def replace(self, **changes: Any) -> "Library":
+        # Not model_copy, which would carry the cached hash along.
+        return Library(**{name: getattr(self, name) for name in Library.model_fields} | changes)
+
+
+class Version(Record):
+    """A committed library. Version 0 is the empty workspace."""
+
+    library: Library = Library()
+    hash: str = ""
+    parent: str = ""
+    number: int = 0
+    verified: bool = False
+
+
+class Draft(Record):
+    """A proposed library, and the other texts that screening may choose for its families."""
+
+    library: Library
+    parent: str
+    """The hash of the version that was live when it was made."""
+    alternatives: list[Prior] = []
+
+
+class Decision(Record):
+    """Why a draft did or did not become a version, or why the live version moved."""
+
+    verdict: Verdict | Literal["unverified", "rollback"]
+    reason: str
+    version: int = 0
+    """The version that was live afterwards."""
+    version_hash: str = ""
+    parent: str = ""
+    draft: str = ""
+    time: str = ""
+    changes: dict[str, list[str]] = {}
+    """Names of priors under `added`, `changed` and `removed`."""
+    rule: str | None = None
+    level: float | None = None
+    """The share of the error budget that this decision could spend."""
+    lift: float | None = None
+    ci: tuple[float, float] | None = None
+    tasks: int = 0
+    runs: int = 0
+    more_tasks: int | None = None
+    """For `undecided`: about how many more gate tasks would settle it."""
+    question: str = ""
+    """A hash of what was asked, so that asking again gets the same answer."""
+    gate_tasks: list[str] = []
+    gate_uses: int = 0
+    """How many decisions, this one included, the most used of its gate tasks has served."""

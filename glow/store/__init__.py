@@ -1,0 +1,1 @@
+"""What a workspace keeps: the shared library and the private evidence."""

@@ -1,0 +1,94 @@
+"""What stays private to a workspace: runs, the draft, feedback and caches, in one SQLite file."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from glow.errors import GlowError
+from glow.records import Draft, Run, digest
+
+FORMAT = 1
+
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS runs (hash TEXT UNIQUE NOT NULL, run TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (shelf, key));
+PRAGMA user_version = {FORMAT};
+"""
+
+
+class Evidence:
+    """Safe to share between threads, and between processes through SQLite's own locks."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "evidence.sqlite"
+        self._lock = threading.RLock()
+
+    @cached_property
+    def _connection(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        (self._path.parent / ".gitignore").write_text("*\n")
+        connection = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
+        (found,) = connection.execute("PRAGMA user_version").fetchone()
+        if found > FORMAT:
+            raise GlowError(f"{self._path} has format {found}, and this GLoW reads up to {FORMAT}: upgrade GLoW.")
+        if found < FORMAT:
+            connection.executescript(_SCHEMA)
+        return connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock, self._connection as connection:
+                yield connection
+        except sqlite3.DatabaseError as error:
+            raise GlowError(f"Cannot use {self._path}: {error}.") from error
+
+    def add_runs(self, runs: Iterable[Run]) -> int:
+        """Keep runs to learn from, and return how many were new. Gate and hold-out runs never come here."""
+        rows = [(digest(text), text) for text in (run.model_dump_json(exclude_defaults=True) for run in runs)]
+        with self.transaction() as connection:
+            return connection.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?)", rows).rowcount
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        with self.transaction() as connection:
+            rows = connection.execute("SELECT run FROM runs ORDER BY rowid")
+            return [Run.model_validate_json(text) for (text,) in rows]
+
+    def shelf(self, name: str) -> "Shelf":
+        return Shelf(self, name)
+
+    def draft(self) -> Draft | None:
+        stored = self.shelf("state").get("draft")
+        return Draft.model_validate_json(stored) if stored else None
+
+    def save_draft(self, draft: Draft | None) -> None:
+        self.shelf("state").put("draft", draft.model_dump_json().encode() if draft else b"")
+
+
+class Shelf:
+    """A named map from keys to bytes."""
+
+    def __init__(self, evidence: Evidence, name: str) -> None:
+        self._evidence = evidence
+        self._name = name
+
+    def get(self, key: str) -> bytes | None:
+        return self.get_many([key]).get(key)
+
+    def put(self, key: str, value: bytes) -> None:
+        self.put_many({key: value})
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
+        query = "SELECT key, value FROM shelves WHERE shelf = ? AND key = ?"
+        with self._evidence.transaction() as connection:
+            return dict(row for key in keys for row in connection.execute(query, (self._name, key)))
+
+    def put_many(self, values: Mapping[str, bytes]) -> None:
+        rows = [(self._name, key, value) for key, value in values.items()]
+        with self._evidence.transaction() as connection:
+            connection.executemany("INSERT OR REPLACE INTO shelves VALUES (?, ?, ?)", rows)

@@ -1,0 +1,202 @@
+"""`library/`: immutable versions and the decisions about them, as plain text. docs/formats.md has the layout."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from filelock import FileLock
+
+from glow.errors import GlowError
+from glow.records import Decision, Library, Prior, Record, Version, digest
+from glow.store import skill_folder
+
+FORMAT = 1
+_NO_VERSION = "none"
+_STAMP = "%Y%m%dT%H%M%S.%fZ"
+_PRIOR_PATH = re.compile(r"[0-9a-f]+/[a-z0-9-]+")
+
+
+class _Manifest(Record):
+    format: int
+    parent: str
+    time: str
+    verified: bool
+    base: str
+    priors: list[str]
+    trained_on: list[str]
+    gated_on: list[str]
+
+
+class LibraryStore:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def head(self) -> str:
+        """The live version's hash, empty for version 0. Cheap enough to call for every recall."""
+        try:
+            text = (self.root / "HEAD").read_text(encoding="utf-8", errors="replace").strip()
+        except FileNotFoundError:
+            return ""
+        if text == _NO_VERSION:
+            return ""
+        if not re.fullmatch("[0-9a-f]+", text):
+            raise GlowError(f"{self.root / 'HEAD'} is damaged: choose the live version with `glow rollback N`.")
+        return text
+
+    def live(self) -> Version:
+        return self._load(self.head())
+
+    def version(self, reference: str | int) -> Version:
+        """By number, or by a hash or its first characters."""
+        hashes, name = ["", *self._manifests()], str(reference)
+        if name.isdecimal() and int(name) < len(hashes):
+            return self._load(hashes[int(name)])
+        matches = [known for known in hashes if len(name) >= 6 and known.startswith(name)]
+        if len(matches) != 1:
+            raise GlowError(f"There is no version {name}: the versions are 0 to {len(hashes) - 1}. See `glow log`.")
+        return self._load(matches[0])
+
+    def decisions(self) -> list[Decision]:
+        """Newest first."""
+        numbers = {known: number for number, known in enumerate(self._manifests(), 1)}
+        found = []
+        for path in sorted(self.root.glob("decisions/*.json"), reverse=True):
+            with _reading(path):
+                decision = Decision.model_validate_json(path.read_bytes())
+            found.append(decision.model_copy(update={"version": numbers.get(decision.version_hash, 0)}))
+        return found
+
+    def commit(self, library: Library, decision: Decision) -> Decision:
+        """Make the library live, if the live version is still the decision's parent."""
+        with self._locked():
+            if self.head() != decision.parent:
+                raise GlowError("Another command changed the live version meanwhile: run `glow consolidate` again.")
+            manifest = _Manifest(
+                format=FORMAT,
+                parent=decision.parent,
+                time=self._stamp("versions"),
+                verified=decision.verdict == "accepted",
+                base=self._write_prior(Prior(family="base", name="base", when="Any task.", text=library.base)),
+                priors=[self._write_prior(prior) for prior in library.priors],
+                trained_on=sorted(set(library.trained_on)),
+                gated_on=sorted(set(library.gated_on)),
+            )
+            text = manifest.model_dump_json(indent=1) + "\n"
+            _write(self.root / "versions" / f"{manifest.time}-{digest(text)}.json", text)
+            return self._move_head(digest(text), decision)
+
+    def rollback(self, reference: str) -> Decision:
+        with self._locked():
+            target = self.version(reference)
+            decision = Decision(verdict="rollback", reason=f"Version {target.number} was made live by hand.")
+            return self._move_head(target.hash, decision)
+
+    def record(self, decision: Decision) -> Decision:
+        """Keep a decision that leaves the live version where it is."""
+        with self._locked():
+            return self._write_decision(self.head(), decision)
+
+    def _move_head(self, version_hash: str, decision: Decision) -> Decision:
+        # HEAD goes last, so that it never names something that is not whole.
+        decision = self._write_decision(version_hash, decision)
+        _write(self.root / "HEAD", f"{version_hash or _NO_VERSION}\n")
+        return decision
+
+    def _write_decision(self, version_hash: str, decision: Decision) -> Decision:
+        stamp = self._stamp("decisions")
+        time = datetime.strptime(stamp, _STAMP).replace(tzinfo=UTC).isoformat(timespec="seconds")
+        number = ["", *self._manifests()].index(version_hash)
+        decision = decision.model_copy(update={"time": time, "version": number, "version_hash": version_hash})
+        text = decision.model_dump_json(exclude={"version"}, exclude_defaults=True, indent=1) + "\n"
+        _write(self.root / "decisions" / f"{stamp}-{digest(text)}.json", text)
+        return decision
+
+    def _write_prior(self, prior: Prior) -> str:
+        files = skill_folder.to_files(prior)
+        relative = f"{digest(files)}/{prior.name}"
+        for name, text in files.items():
+            path = self.root / "priors" / relative / name
+            if not path.exists():
+                _write(path, text)
+        self._read_prior(relative)  # A damaged copy that was already there must not go live.
+        return relative
+
+    def _read_prior(self, relative: str) -> Prior:
+        folder = self.root / "priors" / relative
+        with _reading(folder):
+            if not _PRIOR_PATH.fullmatch(relative):
+                raise ValueError("that is not a prior's path")
+            files = {name: (folder / name).read_bytes().decode() for name in (skill_folder.SKILL, skill_folder.FAMILY)}
+            _check_hash(digest(files), folder.parent.name)
+            return skill_folder.from_files(files)
+
+    def _load(self, version_hash: str) -> Version:
+        if not version_hash:
+            return Version()
+        manifests = self._manifests()
+        if version_hash not in manifests:
+            raise GlowError(f"Version {version_hash} is missing from {self.root}: finish the copy, or `glow rollback N`.")
+        path = manifests[version_hash]
+        with _reading(path):
+            text = path.read_bytes().decode()
+            _check_hash(digest(text), version_hash)
+            if (found := json.loads(text)["format"]) > FORMAT:
+                raise GlowError(f"{path} has format {found}, and this GLoW reads up to {FORMAT}: upgrade GLoW.")
+            manifest = _Manifest.model_validate_json(text)
+        library = Library(
+            base=self._read_prior(manifest.base).text,
+            priors=[self._read_prior(relative) for relative in manifest.priors],
+            trained_on=manifest.trained_on,
+            gated_on=manifest.gated_on,
+        )
+        number = list(manifests).index(version_hash) + 1
+        return Version(library=library, hash=version_hash, parent=manifest.parent, number=number, verified=manifest.verified)
+
+    def _manifests(self) -> dict[str, Path]:
+        """By hash, oldest first: a version's number is its place in this order."""
+        return {path.stem.partition("-")[2]: path for path in sorted(self.root.glob("versions/*Z-*.json"))}
+
+    def _stamp(self, folder: str) -> str:
+        """Now, or just after the folder's newest file if another machine's clock was ahead."""
+        stamps = [path.name.partition("-")[0] for path in self.root.glob(f"{folder}/*Z-*.json")]
+        after = [datetime.strptime(max(stamps), _STAMP) + timedelta(microseconds=1)] if stamps else []
+        return max([datetime.now(UTC).replace(tzinfo=None), *after]).strftime(_STAMP)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self.root.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.root / ".lock"):
+            for name, text in {".gitattributes": "* -text\n", ".gitignore": ".lock\n*.tmp\n"}.items():
+                if not (self.root / name).exists():
+                    _write(self.root / name, text)
+            yield
+
+
+def _check_hash(found: str, expected: str) -> None:
+    if found != expected:
+        raise ValueError("its content does not match its hash")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise GlowError(f"{path} is damaged ({cause}): restore it from git, or `glow rollback N`.") from error
+
+
+def _write(path: Path, text: str) -> None:
+    """All or nothing."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".tmp", delete=False) as file:
+        file.write(text.encode())
+        file.flush()
+        os.fchmod(file.fileno(), 0o644)
+        os.fsync(file.fileno())
+    Path(file.name).replace(path)

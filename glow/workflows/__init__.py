@@ -1,0 +1,1 @@
+"""What the commands do. Each module reads as its algorithm."""
