@@ -1,0 +1,46 @@
+"""What a recall answers. The JSON of `Recall` is the contract of `glow recall` and of the server."""
+
+from glow.procedure import Procedure
+from glow.records import Record
+
+
+class ServedPrior(Record):
+    """A family prior that fits the instruction."""
+
+    family: str
+    name: str
+    score: float
+    text: str
+    procedure: Procedure
+    """`text` in structured form."""
+
+
+class Candidate(Record):
+    """A family that was considered, served or not."""
+
+    family: str
+    name: str
+    score: float
+    """The cosine between the instruction and the nearest of the family's texts."""
+    confidence: float
+    """The router's measure of fit, from 0 to 1. Candidates are ranked by it."""
+
+
+class Recall(Record):
+    """The context for one instruction, and why it is that one."""
+
+    version: int
+    family: str | None
+    """Null when only the base prior is served."""
+    name: str | None
+    score: float
+    """The best candidate's cosine, which `recall.threshold` applies to; 0 without a candidate."""
+    verified: bool
+    """Whether the version passed the gate."""
+    context: str
+    """What to show the agent: the base prior and the served priors."""
+    priors: list[ServedPrior]
+    base: str
+    reason: str
+    """Why it served or abstained, in a sentence."""
+    candidates: list[Candidate]
