@@ -1,0 +1,44 @@
+"""The base prior: the lessons that hold across families."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from glow.distill.families import Family
+from glow.distill.traces import moves, own_failures
+from glow.records import Run
+
+_RUNS = 40
+_MARGIN = 0.15
+
+
+def base_prior(families: Sequence[Family]) -> str:
+    """Nothing, unless a habit marks the failures of at least two families and of half of them all."""
+    counts = Counter(lesson for family in families for lesson in _lessons(family))
+    return " ".join(lesson for lesson, count in counts.most_common() if count >= max(2, len(families) / 2))
+
+
+def _lessons(family: Family) -> list[str]:
+    failures = own_failures(family.runs)[-_RUNS:]
+    passes = [run for run in family.runs if run.passed][-_RUNS:]
+    if len(failures) < 2 or not passes:
+        return []
+    failing, passing = (Counter(habit for run in runs for habit in _habits(run)) for runs in (failures, passes))
+    return [
+        habit
+        for habit, count in failing.items()
+        if count > 1 and count / len(failures) - passing[habit] / len(passes) > _MARGIN
+    ]
+
+
+def _habits(run: Run) -> Iterator[str]:
+    everything = moves(run)
+    refused = [move for move in everything if move.refused]
+    if sum(move.action.kind != "sql" and "" in move.origins for move in refused) > 1:
+        yield "Use only names that the task or an observation has shown."
+    if len({move.action.text for move in refused}) < len(refused):
+        yield "Do not repeat an action that was refused."
+    if len(everything) > 2 and any(
+        move.refused and later.refused and move.operation != later.operation
+        for move, later in zip(everything, everything[1:], strict=False)
+    ):  # noqa: RUF007
+        yield "A refused action changed nothing: put it right before you go on."

@@ -1,0 +1,111 @@
+"""Runs to cards: one for each task, with what its best run did."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from glow.distill.traces import Move, asked_values, essential, moves, searching_operations
+from glow.distill.wording import gist
+from glow.records import Member, Run
+
+
+@dataclass(frozen=True, eq=False)
+class Card:
+    runs: list[Run]
+    best: Run | None
+    """The pass with the fewest moves, else an unscored run. None where every run failed."""
+    trace: list[Move]
+    """The essential moves of the best run."""
+    searching: frozenset[str]
+    skeleton: tuple[str, ...] = ()
+    """The trace's operations in order, without arguments or searching. A second use is told from the first."""
+
+    @property
+    def instruction(self) -> str:
+        return self.runs[0].instruction
+
+    @property
+    def task(self) -> str:
+        return self.runs[0].task
+
+    @property
+    def member(self) -> Member:
+        return Member(task_id=self.runs[0].task_id or self.task, task_hash=self.task, instruction=self.instruction)
+
+    @property
+    def family(self) -> str | None:
+        return next((run.family for run in reversed(self.runs) if run.family), None)
+
+    @property
+    def skill(self) -> str:
+        """The newest local skill that came with a run."""
+        return next((run.skill for run in reversed(self.runs) if run.skill), "")
+
+    @cached_property
+    def values(self) -> dict[str, str]:
+        """The instruction's values, each with its role, as the task's own actions show them."""
+        trace = self.trace if self.best else [move for run in self.runs[-3:] for move in moves(run)]
+        return asked_values(trace, self.instruction)
+
+    @cached_property
+    def gist(self) -> tuple[str, ...]:
+        return gist(self.instruction, self.values)
+
+
+def make_cards(runs: Sequence[Run]) -> list[Card]:
+    by_task: dict[tuple[str | None, str], list[Run]] = defaultdict(list)
+    for run in runs:
+        by_task[run.task_id, run.task].append(run)
+    searching = searching_operations(runs)
+    cards = [_card(attempts, searching) for attempts in by_task.values()]
+    constants = {constant for card in cards for constant in _query_constants(card.trace)}
+    cards = [replace(card, skeleton=_skeleton(card.trace, constants)) for card in cards]
+    if len({card.skeleton for card in cards if card.best}) == 1 and all(map(_says_little, cards)):
+        return [replace(card, skeleton=()) for card in cards]
+    return cards
+
+
+def _card(runs: list[Run], searching: frozenset[str]) -> Card:
+    good = [run for run in runs if run.passed] or [run for run in runs if run.passed is None]
+    traces = [(run, essential(run, searching)) for run in good]
+    best, trace = min(traces, key=lambda pair: _effort(*pair), default=(None, []))
+    return Card(runs, best, trace, searching)
+
+
+def _effort(run: Run, trace: Sequence[Move]) -> tuple[bool, int, int, int]:
+    return (
+        not trace,
+        sum(not move.searches for move in trace),
+        len(run.steps),
+        sum(len(move.action.text) for move in trace),
+    )
+
+
+def _query_constants(trace: Sequence[Move]) -> set[tuple[str, str]]:
+    """Words that a query compares with although nobody named them, such as a status: part of the procedure."""
+    return {
+        (move.operation, slot.value)
+        for move in trace
+        if move.action.kind == "sql"
+        for slot, origin in zip(move.action.slots, move.origins, strict=True)
+        if not origin and move.action.only_looks and slot.value.replace("_", "").isalpha()
+    }
+
+
+def _skeleton(trace: Sequence[Move], constants: set[tuple[str, str]]) -> tuple[str, ...]:
+    working = [move for move in trace if not move.searches]
+    uses, features = Counter[str](), []
+    for move in dict.fromkeys(replace(move, observation="", origins=(), consented=False) for move in working):
+        fixed = sorted({slot.value for slot in move.action.slots if (move.operation, slot.value) in constants})
+        # Where one command is the whole procedure, its flags are its steps.
+        feature = " ".join([move.operation, *fixed, move.action.flags if len(working) == 1 else ""]).strip()
+        uses[feature] += 1
+        if uses[feature] <= 2:
+            features.append(feature if uses[feature] == 1 else f"{feature} again")
+    return tuple(features)
+
+
+def _says_little(card: Card) -> bool:
+    """One tool that every task calls, such as `answer`, tells no procedure from another."""
+    return len(card.skeleton) <= 1 and all(move.action.kind != "sql" for move in card.trace)

@@ -1,0 +1,84 @@
+"""The writer that asks a model."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from glow.config import WriterSettings
+from glow.distill.budget import fit, words
+from glow.distill.families import Family
+from glow.distill.masking import learn_masks
+from glow.distill.mined import Writing
+from glow.distill.prompts import render, shorten
+from glow.distill.traces import own_failures
+from glow.distill.wording import clip, looks_particular, quotes, substitute
+from glow.models.chat import ChatModel, ask
+from glow.procedure import Procedure, one_line
+from glow.records import Record
+
+_PASSES, _FAILURES, _SKILLS = 4, 2, 6
+
+_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Reply(Record):
+    when: _Line
+    steps: list[_Line] = Field(min_length=1)
+    pitfalls: list[str] = []
+
+
+def compress(family: Family, mined: Writing, model: ChatModel, settings: WriterSettings) -> Writing:
+    """The model words the procedure. The examples stay the mined ones, which really ran."""
+    founders = family.founders
+    passes = [card.best for card in founders[:: max(1, len(founders) // _PASSES)][:_PASSES] if card.best]
+    failures = own_failures(family.runs)[-_FAILURES:]
+    feedback = {run.feedback for run in family.runs if run.feedback}
+    skills = [
+        card.skill for card in founders if card.skill and not any(quotes(card.skill, run.feedback) for run in card.runs)
+    ]
+    example_words = words(Procedure(examples=mined.procedure.examples[:1]))
+    prompt = render(
+        "prior",
+        runs=[shorten(run) for run in [*passes, *failures]],
+        skills=[clip(skill, 80) for skill in skills[:_SKILLS]],
+        mined=mined.procedure.model_dump(exclude_defaults=True),
+        size=len(founders),
+        words=max(settings.words // 2, settings.words - example_words),
+    )
+    reply = ask(model, prompt, _Reply)
+    values = _instance_values(family)
+
+    def cleaned(lines: list[str]) -> list[str]:
+        bare = (re.sub(r"^([-*]|\d+[.)]) ", "", one_line(line)) for line in lines)
+        return [
+            substitute(line, values)
+            for line in dict.fromkeys(bare)
+            if line and not any(quotes(line, said) for said in feedback)
+        ]
+
+    when = (cleaned([reply.when]) or [mined.when])[0]
+    steps = cleaned(reply.steps) or mined.procedure.steps
+    procedure = fit(
+        Procedure(when=when, steps=steps, pitfalls=cleaned(reply.pitfalls), examples=mined.procedure.examples),
+        settings.words,
+    )
+    return Writing(when, procedure, mined.example_tasks[: len(procedure.examples)])
+
+
+def _instance_values(family: Family) -> dict[str, str]:
+    """Models copy values although they are told not to."""
+    masks = learn_masks(family.cards)
+    values = {value: role for card in family.cards for value, role in card.values.items()}
+    slots = [slot for card in family.founders for move in card.trace for slot in move.action.slots]
+    values |= {
+        slot.value.lower(): slot.role for slot in slots if looks_particular(slot.value) and not slot.value.isdecimal()
+    }
+    names = {
+        word for card in family.founders for move in card.trace for word in re.split(r"[\W_]+", move.operation.lower())
+    }
+    return {
+        value: f"<{role}>"
+        for value, role in values.items()
+        if len(value) > 2 and value not in names and not masks.is_constant(value)
+    }

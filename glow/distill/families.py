@@ -1,0 +1,106 @@
+"""Cards to families."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from glow.config import FamilySettings
+from glow.distill.cards import Card
+from glow.distill.clustering import cluster
+from glow.distill.refine import refine
+from glow.distill.views import cohesion
+from glow.distill.wording import VALUE, gist
+from glow.models.embedders import Vectors
+from glow.records import Run
+
+
+@dataclass(eq=False)
+class Family:
+    founders: list[Card]
+    """The tasks that show the procedure: solved ones, and unscored ones."""
+    unsolved: list[Card] = field(default_factory=list)
+    cohesion: float = 1.0
+
+    @property
+    def cards(self) -> list[Card]:
+        return self.founders + self.unsolved
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for card in self.cards for run in card.runs]
+
+    @property
+    def label(self) -> str | None:
+        """The name that its runs gave it."""
+        return self.founders[0].family
+
+    @property
+    def success_rate(self) -> float | None:
+        outcomes = [run.passed for run in self.runs if run.passed is not None]
+        return round(sum(outcomes) / len(outcomes), 3) if outcomes else None
+
+
+def find_families(founders: Sequence[Card], vectors: Vectors, settings: FamilySettings) -> list[Family]:
+    """Largest first. `vectors` has a row for each card."""
+    rows = {card: row for row, card in enumerate(founders)}
+    fixed: dict[str, list[Card]] = defaultdict(list)
+    for card in founders:
+        if card.family:
+            fixed[card.family].append(card)
+    free = [card for card in founders if not card.family]
+    clusters = cluster(vectors[[rows[card] for card in free]], settings.clustering) if free else []
+    groups = [[free[row] for row in members] for members in clusters]
+    groups = [*fixed.values(), *(refine(groups) if settings.refine else groups)]
+    families = [
+        Family(sorted(group, key=rows.__getitem__), cohesion=cohesion(vectors[[rows[card] for card in group]]))
+        for group in groups
+    ]
+    return sorted(families, key=lambda family: (-len(family.founders), rows[family.founders[0]]))
+
+
+def admit_unsolved(families: Sequence[Family], cards: Sequence[Card]) -> None:
+    """Add each task that always failed to the one family that is asked for in its words, if there is one.
+
+    Embeddings put "heat a mug" nearer to "cool a mug" than to "heat an egg", and a wrong member would misroute.
+    """
+    labelled = {family.label: family for family in families}
+    known = {value for family in families for card in family.founders for value in card.values}
+    wordings = _Wordings(families)
+    for card in cards:
+        if card.family:
+            family = labelled.get(card.family)
+        else:
+            words = [word.strip(".,?!") for word in card.instruction.lower().split()]
+            phrases = {" ".join(words[start : start + size]) for size in (1, 2, 3) for start in range(len(words))}
+            family = wordings.family(card.gist) or wordings.family(
+                gist(card.instruction, card.values.keys() | (phrases & known))
+            )
+        if family:
+            family.unsolved.append(card)
+
+
+class _Wordings:
+    def __init__(self, families: Sequence[Family]) -> None:
+        self._by_gist: dict[tuple[str, ...], set[Family]] = defaultdict(set)
+        self._by_word: dict[str, set[Family]] = defaultdict(set)
+        self._required: dict[Family, set[str]] = {}
+        self._value_counts: dict[Family, set[int]] = {}
+        for family in families:
+            gists = {card.gist for card in family.founders}
+            self._required[family] = set.intersection(*map(set, gists)) - {VALUE}
+            self._value_counts[family] = {words.count(VALUE) for words in gists}
+            for words in gists:
+                self._by_gist[words].add(family)
+                for word in words:
+                    self._by_word[word].add(family)
+
+    def family(self, words: tuple[str, ...]) -> Family | None:
+        """The only family with this wording, or else the only one that uses all these words and needs no other."""
+        if not (telling := set(words) - {VALUE}):
+            return None
+        fitting = self._by_gist.get(words) or {
+            family
+            for family in set.intersection(*(self._by_word[word] for word in telling))
+            if set() < self._required[family] <= telling and words.count(VALUE) in self._value_counts[family]
+        }
+        return next(iter(fitting)) if len(fitting) == 1 else None

@@ -1,0 +1,82 @@
+"""Which earlier prior each family continues, and the id and name of one that is new."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import count
+
+from glow.distill.families import Family
+from glow.distill.refine import core
+from glow.distill.wording import VALUE, slug
+from glow.records import Prior, digest
+
+_NAME_WORDS = 6
+
+
+def identify(families: Sequence[Family], earlier: Sequence[Prior]) -> list[tuple[str, str]]:
+    """The id and name of each family. Of two earlier priors with one id, the later in the list counts."""
+    known = {prior.family: prior for prior in earlier}
+    ids = _inherited(families, known)
+    taken = {*known, *ids.values()}
+    names = {"base"} | {prior.name for prior in known.values()}
+    identities = []
+    for family in families:
+        if family not in ids:
+            ids[family] = next(found for salt in count() if (found := _natural_id(family, salt)) not in taken)
+            taken.add(ids[family])
+        inherited = known.get(ids[family])
+        wanted = slug(family.label or "")
+        if inherited and (not wanted or wanted in names):
+            name = inherited.name
+        else:
+            name = _unique(wanted or slug(_describe(family)) or "procedure", names)
+        names.add(name)
+        identities.append((ids[family], name))
+    return identities
+
+
+def _inherited(families: Sequence[Family], known: dict[str, Prior]) -> dict[Family, str]:
+    """By a given name first, then by the most shared members, then by having the same procedure."""
+    homes = defaultdict(list)
+    for prior in known.values():
+        for member in prior.members:
+            homes[member.task_hash].append(prior.family)
+    shared = Counter((family, home) for family in families for card in family.founders for home in homes[card.task])
+    natural = [(family, _natural_id(family)) for family in families]
+    claims = [claim for claim in natural if claim[0].label] + [claim for claim, _ in shared.most_common()] + natural
+    ids: dict[Family, str] = {}
+    free = set(known)
+    for family, home in claims:
+        if family not in ids and home in free:
+            ids[family] = home
+            free.remove(home)
+    return ids
+
+
+def _natural_id(family: Family, salt: int = 0) -> str:
+    """The same in every clone that finds this procedure."""
+    return digest(family.label or core(family.founders) or family.founders[0].gist, salt)[:12]
+
+
+def _describe(family: Family) -> str:
+    """The operations where they have telling names, and otherwise the words that the tasks are asked in."""
+    shared = set(core(family.founders))
+    typical = min(family.founders, key=lambda card: len(shared ^ set(card.skeleton)))
+    working = [move.action for move in typical.trace if not move.searches]
+    if (
+        typical.skeleton
+        and all(action.kind != "sql" for action in working)
+        and (len(working) > 1 or working[0].kind == "call")
+    ):
+        operations = list(dict.fromkeys(action.operation for action in working))
+        while len(operations) > 1 and len(slug(" ".join(operations))) > 48:
+            operations.pop(0)  # The last steps are the purpose, and the first only prepare it.
+        twice = " twice" if f"{operations[-1]} again" in shared else ""
+        return " ".join(operations) + twice
+    words = Counter(card.gist for card in family.founders).most_common(1)[0][0]
+    roles = iter(dict.fromkeys(role.removesuffix("_name") for role in typical.values.values()))
+    return " ".join(list(dict.fromkeys(next(roles, "") if word == VALUE else word for word in words))[:_NAME_WORDS])
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    numbered = (f"{name[:58].rstrip('-')}-{number}" for number in count(2))
+    return name if name not in taken else next(other for other in numbered if other not in taken)

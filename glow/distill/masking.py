@@ -1,0 +1,120 @@
+"""De-instantiation: a task's own values become placeholders, and the procedure's constants stay."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from glow.distill.actions import Slot
+from glow.distill.cards import Card
+from glow.distill.traces import INSTRUCTION, Move, borrowed
+from glow.distill.wording import find, looks_particular, mentions, substitute
+from glow.procedure import Example
+
+_CONSTANT_SHARE = 0.8
+_WITNESSES = 3
+
+_Place = tuple[str, str]
+"""An operation, and a role in it."""
+
+
+@dataclass(frozen=True)
+class Masks:
+    """What the tasks of one family show about their values."""
+
+    constants: frozenset[tuple[_Place, str]] = frozenset()
+    varying: frozenset[_Place] = frozenset()
+
+    def example(self, instruction: str, trace: Sequence[Move], numbered: bool = True) -> Example:
+        """With `numbered`, `mug 2` becomes `<object> 2`, which shows the form that an action needs."""
+        names = _Names()
+        actions = []
+        for index, move in enumerate(trace):
+            text, edits = move.action.text, []
+            for slot in move.action.slots:
+                owner, owned = _owner(move, slot, trace[index + 1 :])
+                if part := self._instance_part(owner, owned, instruction):
+                    whole = part == slot.stem and not numbered
+                    start = slot.start + max(0, find(slot.value, part))
+                    name = names.of(slot.value if whole else part, part, owned.role, move.action.kind == "text")
+                    edits.append((start, slot.end if whole else start + len(part), name))
+            for start, end, name in reversed(edits):
+                text = text[:start] + name + text[end:]
+            actions.append(text)
+        return Example(instruction=substitute(instruction, names.by_stem), actions=actions)
+
+    def is_constant(self, value: str) -> bool:
+        return any(value == constant for _, constant in self.constants)
+
+    def _instance_part(self, move: Move, slot: Slot, instruction: str) -> str:
+        """As much of the slot as belongs to this task alone."""
+        place, origin = (move.operation, slot.role), move.origins[move.action.slots.index(slot)]
+        if (place, slot.stem.lower()) in self.constants or slot.value.lower() in ("true", "false", "null", "none"):
+            return ""
+        if move.action.kind == "sql":
+            if len(slot.value) == 1 and slot.value in "01" and origin != INSTRUCTION:
+                return ""
+            # A value worked out from the instruction stays: only the pair of them shows how.
+            return slot.stem if origin else max(borrowed(slot.value, instruction), key=len, default="")
+        particular = origin or place in self.varying or looks_particular(slot.stem) or borrowed(slot.value, instruction)
+        return slot.stem if particular else ""
+
+
+def learn_masks(cards: Sequence[Card]) -> Masks:
+    """Unsolved tasks count too: their instructions show which words never change."""
+    founders = list({card.task: card for card in cards if card.trace}.values())
+    instructions = list({card.task: card.instruction for card in cards}.values())
+    uses, users = Counter[tuple[_Place, str]](), Counter[_Place]()
+    origins: dict[tuple[_Place, str], set[str]] = defaultdict(set)
+    queries = {move.operation for card in founders for move in card.trace if move.action.kind == "sql"}
+    for card in founders:
+        found = {
+            ((move.operation, slot.role), slot.stem.lower()): origin
+            for move in card.trace
+            for slot, origin in zip(move.action.slots, move.origins, strict=True)
+        }
+        uses.update(found.keys())
+        users.update({place for place, _ in found})
+        for key, origin in found.items():
+            origins[key].add(origin)
+    asked = {key for key in uses if origins[key] == {INSTRUCTION}}
+    always_asked = {key for key in asked if all(mentions(text, key[1]) for text in instructions)}
+    # Paraphrases of one question share its value, which is no constant unless something else varies beside it.
+    contrasted = always_asked != asked or len(instructions) > _WITNESSES
+
+    def is_constant(key: tuple[_Place, str]) -> bool:
+        place, value = key
+        if uses[key] < _CONSTANT_SHARE * users[place]:
+            return False
+        if key in asked:
+            enough = len(instructions) >= (2 if place[0] in queries and not looks_particular(value) else _WITNESSES)
+            return key in always_asked and contrasted and enough
+        return uses[key] >= (2 if "" in origins[key] else _WITNESSES)
+
+    varying = {place for (place, value), count in uses.items() if count < users[place]}
+    return Masks(frozenset(filter(is_constant, uses)), frozenset(varying))
+
+
+def _owner(move: Move, slot: Slot, later: Sequence[Move]) -> tuple[Move, Slot]:
+    """A value that is searched for takes its role from the step that then uses it."""
+    if move.searches and move.action.kind == "text":
+        uses = ((step, used) for step in later if not step.searches for used in step.action.slots)
+        return next((use for use in uses if use[1].value == slot.value), (move, slot))
+    return move, slot
+
+
+class _Names:
+    """The placeholders of one example: the same for the same value, and numbered where values share a role."""
+
+    def __init__(self) -> None:
+        self.by_stem: dict[str, str] = {}
+        self._by_value: dict[tuple[str, str], str] = {}
+        self._counts = Counter[str]()
+
+    def of(self, value: str, stem: str, role: str, role_matters: bool) -> str:
+        key = value.lower(), role if role_matters else ""
+        if key not in self._by_value:
+            self._counts[role] += 1
+            self._by_value[key] = f"<{role}>" if self._counts[role] == 1 else f"<{role}_{self._counts[role]}>"
+            if role_matters or stem.lower() not in self.by_stem:
+                self.by_stem[stem.lower()] = self._by_value[key]
+        return self._by_value[key]

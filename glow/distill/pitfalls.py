@@ -1,0 +1,94 @@
+"""How failed runs differ from passing ones, as rules."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from glow.distill.traces import Move, asked_values, essential, moves, own_failures
+from glow.distill.wording import clip, quotes, substitute, without_values
+from glow.records import Run
+
+_RUNS = 200
+_USUAL = 0.9
+_RECURRING = 0.1
+
+
+def pitfalls(runs: Sequence[Run], searching: frozenset[str], witnesses: int = 2) -> list[str]:
+    """The commonest first. Each was seen in at least `witnesses` failed runs."""
+    passes = [run for run in runs if run.passed][-_RUNS:]
+    failures = own_failures(runs)[-_RUNS:]
+    if not passes or not failures:
+        return []
+    norms = _Norms(passes, searching)
+    seen = Counter(rule for run in failures for rule in dict.fromkeys(norms.breaches(run)))
+    # What passing runs do about as often is no cause of failure.
+    harmless = Counter(rule for run in passes for rule in set(norms.breaches(run)))
+    by_operation: dict[str, str] = {}
+    for (operation, rule), count in seen.most_common():
+        often = count >= max(witnesses, _RECURRING * len(failures))
+        if often and count / len(failures) > 1.5 * harmless[operation, rule] / len(passes):
+            by_operation.setdefault(operation, rule)
+    return list(by_operation.values())
+
+
+def complaint(move: Move, run: Run) -> str:
+    """The environment's refusal without the task's values, or nothing if the verifier said the same."""
+    lines = move.observation.strip().splitlines() or [""]
+    line = lines[-1] if lines[0].startswith("Traceback") else lines[0]
+    if quotes(line, run.feedback) or quotes(run.feedback, line):
+        return ""
+    values = {slot.value.lower(): f"<{slot.role}>" for slot in move.action.slots if len(slot.value) > 2}
+    return clip(without_values(substitute(line, values)), 14).replace('"', "'")
+
+
+class _Norms:
+    """What nearly every passing run does."""
+
+    def __init__(self, passes: Sequence[Run], searching: frozenset[str]) -> None:
+        self._searching = searching
+        traces = [[move for move in essential(run, searching) if not move.searches] for run in passes]
+        self._used = {move.operation for run in passes for move in moves(run)}
+        counts = [Counter(move.operation for move in trace) for trace in traces]
+        shortest = min(traces, key=len)
+        self._order = [
+            operation
+            for operation in dict.fromkeys(move.operation for move in shortest if move.action.kind != "sql")
+            if sum(operation in count for count in counts) >= _USUAL * len(traces)
+        ]
+        self._twice = {name for name in self._order if sum(count[name] > 1 for count in counts) >= _USUAL * len(traces)}
+        places = [
+            ((move.operation, slot.role), slot.stem.lower() in asked_values([move], run.instruction))
+            for run, trace in zip(passes, traces, strict=True)
+            for move in trace
+            for slot in move.action.slots
+        ]
+        totals, asked = Counter(place for place, _ in places), Counter(place for place, named in places if named)
+        self._named = {place for place, count in asked.items() if count >= max(2, _USUAL * totals[place])}
+
+    def breaches(self, run: Run) -> Iterator[tuple[str, str]]:
+        """Each rule that the run broke, with the operation that it is about."""
+        everything = [move for move in moves(run) if move.action.kind != "sql"]
+        done = Counter[str]()
+        before = {later: earlier for earlier, later in pairwise(self._order)}
+        for move in everything:
+            name = move.operation
+            if (earlier := before.get(name)) and not done[earlier]:
+                yield name, f"Do not `{name}` until `{earlier}` has worked."
+            elif wrong := self._wrong_value(move, run):
+                yield name, f"`{name}` only the {wrong} that the task names, not a similar one."
+            elif move.refused and name not in self._searching and len((said := complaint(move, run)).split()) > 2:
+                yield name, f'Check the arguments of `{name}`: it was refused with "{said}".'
+            elif not move.refused and name not in self._used and name not in self._searching:
+                yield name, f"`{name}` was used only by runs that failed: be sure that the task calls for it."
+            done[name] += not move.refused
+        if self._order and everything:
+            last = self._order[-1]
+            if last in self._twice and done[last] == 1:
+                yield f"{last} end", f"One `{last}` is not enough: do it for each."
+            elif not everything[-1].refused and all(done[name] for name in self._order[:-1]) and not done[last]:
+                yield f"{last} end", f"Do not stop before `{last}` has worked."
+
+    def _wrong_value(self, move: Move, run: Run) -> str:
+        asked = asked_values([move], run.instruction)
+        named = (slot for slot in move.action.slots if (move.operation, slot.role) in self._named)
+        return next((slot.role for slot in named if slot.stem.lower() not in asked), "")

@@ -1,0 +1,52 @@
+"""Append-only repair: narrow guards from the tasks that a prior made worse."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from glow.config import WriterSettings
+from glow.distill.cards import make_cards
+from glow.distill.contrast import corrections
+from glow.distill.masking import learn_masks
+from glow.distill.pitfalls import pitfalls
+from glow.distill.traces import moves, own_failures
+from glow.distill.wording import PLACEHOLDER, quotes
+from glow.procedure import Procedure, split_examples
+from glow.records import Prior, Run
+
+_GUARDS = 2
+
+
+def repair(prior: Prior, worse: Sequence[Run], better: Sequence[Run], settings: WriterSettings) -> Prior | None:
+    """`worse` failed with the prior, and `better` passed the same tasks. No line of the prior changes."""
+    failures = own_failures(worse)
+    text, added = prior.text, 0
+    for guard, _ in Counter(_guards(failures, [run for run in better if run.passed])).most_common():
+        longer = _with_guard(text, guard)
+        is_new = guard not in text and not any(quotes(guard, run.feedback) for run in worse)
+        if is_new and added < _GUARDS and len(longer.split()) <= settings.words:
+            text, added = longer, added + 1
+    return prior.model_copy(update={"text": text, "writer": "repair"}) if added else None
+
+
+def _guards(failures: Sequence[Run], passes: Sequence[Run]) -> Iterator[str]:
+    cards = make_cards(passes)
+    masks = learn_masks(cards)
+    for card in cards:
+        failed = [run for run in failures if run.task == card.task]
+        if len(card.trace) != 1:
+            yield from pitfalls([*card.runs, *failed], card.searching, witnesses=1)
+            continue
+        right = masks.example(card.instruction, card.trace).actions[0]
+        for tried in filter(None, map(moves, failed)):
+            if PLACEHOLDER.search(tried[-1].action.text):
+                yield "Replace each <placeholder> with the task's own value."
+            else:
+                yield from corrections(masks.example(card.instruction, tried[-1:]).actions[0], right)
+
+
+def _with_guard(text: str, guard: str) -> str:
+    if pitfalls_so_far := Procedure.parse(text).pitfalls:
+        last = f"- {pitfalls_so_far[-1]}"
+        return text.replace(last, f"{last}\n- {guard}", 1)
+    prose, examples = split_examples(text)
+    return "\n\n".join(filter(None, [prose, Procedure(pitfalls=[guard], examples=examples).render()]))

@@ -1,0 +1,76 @@
+"""A shell command line as its programs, flags and arguments."""
+
+import re
+from dataclasses import dataclass, field
+
+LOOKING = frozenset({"ls", "cat", "pwd", "cd", "head", "tail", "less", "tree", "find", "grep", "rg", "which", "nl"})
+_PLAIN = LOOKING | frozenset(
+    """awk bash chmod chown cp curl cut df diff du echo export gcc gunzip gzip jq kill ln mkdir mv mypy node patch ps
+    psql pytest python python3 rm rsync scp sed sh sort source sqlite3 ssh tar tee touch tr uniq unzip wc wget xargs
+    zip""".split()  # noqa: SIM905
+)
+_WITH_SUBCOMMANDS = frozenset(
+    """apt apt-get aws brew cargo conda docker gcloud gh git helm kubectl make npm npx pip pip3 poetry ruff systemctl
+    terraform uv yarn""".split()  # noqa: SIM905
+)
+_WRAPPERS = {"sudo", "env", "time", "nohup"}
+_TOKEN = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\d?>&\d|&&|\|\||[|;\n]|\d?[<>]+|--[\w-]+=|[^\s|;<>]+""")
+_SYNTAX = re.compile(r"^[\w.~-]*/|^\S+\.(sh|py)\b|^[A-Z_]+=|\s--?[a-zA-Z]|\s(&&|\|)\s")
+_WORD = re.compile(r"[a-z][a-z_-]*")
+
+
+@dataclass
+class Command:
+    programs: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    arguments: list[tuple[int, int, str]] = field(default_factory=list)
+    """Where each starts and ends, and what to call it."""
+
+
+def is_command(text: str) -> bool:
+    first, *rest = text.split()
+    if first == "go":  # The Go tool, or a move.
+        return bool(rest) and rest[0] in ("build", "test", "run", "mod", "vet", "get", "install", "fmt")
+    if first in _PLAIN | _WITH_SUBCOMMANDS | _WRAPPERS:
+        return True
+    return not first.istitle() and bool(_SYNTAX.search(text.partition("\n")[0]))
+
+
+def read(text: str) -> Command:
+    command, program, previous, place = Command(), "", "", 0
+    document = re.search(r"<<-?\s*['\"]?\w+['\"]?[^\n]*\n", text)
+    for match in _TOKEN.finditer(text, 0, document.end() if document else len(text)):
+        token = match[0]
+        if token in ("&&", "||", "|", ";", "\n"):
+            program = ""
+        elif not program:
+            if token not in _WRAPPERS and "=" not in token:
+                program, place = token.rpartition("/")[2] or token, 0
+                command.programs.append(program)
+        elif token.startswith("-"):
+            command.flags.append(re.sub(r"\d+|=", "", token))
+        elif not re.match(r"\d?[<>]", token):
+            place += 1
+            is_module = previous == "-m" and program.startswith("python")
+            is_subcommand = program not in _PLAIN and place == 1 and not previous.startswith("-")
+            if is_module or (is_subcommand and _WORD.fullmatch(token)):
+                command.programs[-1] += f" {token}"
+            else:
+                quoted = token[0] in "'\""
+                command.arguments.append((match.start() + quoted, match.end() - quoted, _role(token, previous)))
+        previous = token
+    if document:
+        command.arguments.append((document.end(), len(text), "content"))
+    return command
+
+
+def _role(argument: str, previous: str) -> str:
+    if previous.startswith("--") and len(previous) > 2:
+        return previous.strip("-=").replace("-", "_")
+    if "://" in argument:
+        return "url"
+    if argument[0] in "'\"":
+        return "text"
+    if argument.isdecimal():
+        return "number"
+    return "path" if re.search(r"[/.]", argument) else "name"

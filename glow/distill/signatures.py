@@ -1,0 +1,55 @@
+"""A card's operation in a few words and in a line: mined, or worded by a model."""
+
+import logging
+from collections.abc import Sequence
+
+from glow.distill.cards import Card
+from glow.distill.prompts import render, shorten
+from glow.distill.wording import VALUE, clip
+from glow.models.cache import Cache
+from glow.models.chat import ChatModel, UnusableReply, ask
+from glow.records import Record, digest
+
+logger = logging.getLogger("glow")
+
+_BATCH = 8
+_KNOWN = 40
+
+
+class Signature(Record):
+    short: str = ""
+    long: str = ""
+
+
+class _Signatures(Record):
+    signatures: list[Signature]
+
+
+def mined_signature(card: Card) -> Signature:
+    if card.family and not card.trace:
+        return Signature()  # Its grouping is fixed, so further views would be embedded for nothing.
+    words = [word for word in card.gist if word != VALUE]
+    operations = [move.operation for move in card.trace if not move.searches and move.action.kind != "sql"]
+    short = " ".join(dict.fromkeys(operations or words)).replace("_", " ")
+    return Signature(short=clip(short, 5), long=clip(" ".join(words), 15))
+
+
+def model_signatures(cards: Sequence[Card], model: ChatModel, cache: Cache) -> dict[Card, Signature]:
+    """The model sees the signatures in use, so that cards of one operation get the same. Each card is asked once."""
+    keys = {card: digest(model.identity, card.task, card.skeleton) for card in cards}
+    stored = cache.get_many(list(keys.values()))
+    found = {card: Signature.model_validate_json(stored[key]) for card, key in keys.items() if key in stored}
+    new = [card for card in cards if card not in found]
+    for start in range(0, len(new), _BATCH):
+        batch = new[start : start + _BATCH]
+        known = list(dict.fromkeys(signature.short for signature in found.values()))[-_KNOWN:]
+        prompt = render("signatures", known=known, runs=[shorten(card.best or card.runs[-1], 4) for card in batch])
+        try:
+            signatures = ask(model, prompt, _Signatures).signatures
+        except UnusableReply as error:
+            logger.warning("%s The remaining signatures are mined.", error)
+            break
+        if len(signatures) == len(batch):
+            found |= zip(batch, signatures, strict=True)
+            cache.put_many({keys[card]: found[card].model_dump_json().encode() for card in batch})
+    return found

@@ -1,0 +1,140 @@
+"""The ordered steps that a family's passing runs share."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from glow.distill.cards import Card
+from glow.distill.masking import Masks
+from glow.distill.traces import INSTRUCTION, USER, Move, essential, moves
+from glow.distill.wording import PLACEHOLDER, clip
+from glow.procedure import one_line
+from glow.records import Run
+
+_KEPT_SHARE = 0.2
+_REQUIRED_SHARE = 0.75
+_TASKS = 100
+_RUNS_PER_TASK = 4
+_CALL_CHARACTERS = 90
+
+_Key = tuple[str, int, str]
+"""An operation, which use of it this is, and for a search the step that it serves."""
+
+
+@dataclass(frozen=True)
+class _Use:
+    task: str
+    move: Move
+    text: str
+    calls: int
+    """How many different calls of the operation its run made."""
+
+
+def shared_steps(cards: Sequence[Card], masks: Masks) -> list[str]:
+    acting = [card for card in cards if card.trace][:_TASKS]
+    paths = [_path(card, run, masks) for card in acting for run in _good_runs(card)]
+    uses: dict[_Key, list[_Use]] = defaultdict(list)
+    for path in paths:
+        for key, use in path.items():
+            uses[key].append(use)
+    witnesses = min(2, len({card.task for card in acting}))
+    kept = {
+        key
+        for key, found in uses.items()
+        if len(found) >= _KEPT_SHARE * len(paths) and len({use.task for use in found}) >= witnesses
+    }
+    steps = []
+    for key in _order(paths, kept):
+        step = _describe(uses[key])
+        steps.append(step if len(uses[key]) >= _REQUIRED_SHARE * len(paths) else f"If needed: {step}")
+    return steps
+
+
+def _good_runs(card: Card) -> list[Run]:
+    return [run for run in card.runs if card.best and run.passed == card.best.passed][-_RUNS_PER_TASK:]
+
+
+def _path(card: Card, run: Run, masks: Masks) -> dict[_Key, _Use]:
+    trace = essential(run, card.searching)
+    texts = masks.example(run.instruction, trace, numbered=False).actions
+    calls = Counter(operation for operation, _ in {(m.operation, m.action.text) for m in moves(run) if not m.refused})
+    counts, keys = Counter[str](), list[_Key]()
+    for move in trace:
+        # A tool that is called for each of several items is one step.
+        counts[move.operation] += 1
+        keys.append((move.operation, 1 if move.action.kind == "call" else counts[move.operation], ""))
+    path: dict[_Key, _Use] = {}
+    for index, (key, move, text) in enumerate(zip(keys, trace, texts, strict=True)):
+        if move.searches and move.action.kind != "call":
+            served = next(later for later, step in zip(keys[index:], trace[index:], strict=True) if not step.searches)
+            key = move.operation, served[1], served[0]
+        path.setdefault(key, _Use(card.task, move, text, calls[move.operation]))
+    return path
+
+
+def _order(paths: Sequence[dict[_Key, _Use]], kept: set[_Key]) -> list[_Key]:
+    """The commonest order, with each further step after the one that it followed in its own run."""
+    order: list[_Key] = []
+    for sequence, _ in Counter(tuple(key for key in path if key in kept) for path in paths).most_common():
+        for index, key in enumerate(sequence):
+            if key not in order:
+                order.insert(max((order.index(earlier) + 1 for earlier in sequence[:index]), default=0), key)
+    return order
+
+
+def _describe(uses: Sequence[_Use]) -> str:
+    # Of the common forms, the one with the most placeholders assumes the least about which values coincide.
+    forms = Counter(use.text for use in uses).most_common()
+    text = max(
+        (form for form, count in forms if 2 * count >= forms[0][1]),
+        key=lambda form: len(set(PLACEHOLDER.findall(form))),
+    )
+    move = next(use.move for use in uses if use.text == text)
+    if move.action.kind == "call" and len(text) > _CALL_CHARACTERS:
+        text = f"{move.operation}({', '.join(_top_arguments(move.action.text))})"
+    return ", ".join([f"`{clip(text, 60)}`", *_notes(uses)])
+
+
+def _top_arguments(call: str) -> list[str]:
+    inside = one_line(call).partition("(")[2].removeprefix("{") or call.partition("{")[2]
+    inside = re.sub(r'"(?:[^"\\]|\\.)*"(\s*:)?', lambda match: match[0] if match[1] else "", inside)
+    while (flat := re.sub(r"\[[^\[\]]*\]|\{[^{}]*\}", "", inside)) != inside:
+        inside = flat
+    return list(dict.fromkeys(re.findall(r"""(\w+)["']?\s*[:=]""", inside))) or ["…"]
+
+
+def _notes(uses: Sequence[_Use]) -> list[str]:
+    def mostly(count: int) -> bool:
+        return 2 * count > len(uses)
+
+    notes = []
+    move = uses[0].move
+    if move.action.kind == "call":
+        sources = Counter(
+            pair
+            for use in uses
+            for pair in {
+                (slot.role, origin)
+                for slot, origin in zip(use.move.action.slots, use.move.origins, strict=True)
+                if len(slot.value) > 2
+            }
+        )
+        found = sorted(
+            pair
+            for pair, count in sources.items()
+            if mostly(count) and pair[1] not in ("", INSTRUCTION, move.operation)
+        )
+        for role, origin in sorted(found, key=lambda pair: not pair[0].endswith("id"))[:1]:
+            notes.append(f"with {role} from {'the user' if origin == USER else f'`{origin}`'}")
+        if mostly(sum(use.calls > 1 for use in uses)):
+            notes.append("once for each")
+    elif (
+        move.searches
+        and mostly(sum(not use.move.origins or use.move.origins[0] == "" for use in uses))
+        and PLACEHOLDER.search(uses[0].text)
+    ):
+        notes.append("trying each in turn until you find what the next step needs")
+    if mostly(sum(use.move.consented for use in uses)):
+        notes.append("after the user agrees")
+    return notes

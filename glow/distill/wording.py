@@ -1,0 +1,94 @@
+"""Small judgements about plain text."""
+
+import re
+from collections.abc import Iterable
+
+from glow.procedure import one_line
+
+VALUE = "_"
+PLACEHOLDER = re.compile(r"<[\w-]+>")
+
+_IDENTIFIER = r"[\w#$/~-][\w./@:#$-]*[\d_@/][\w./@:-]*(?<![.:])|\w+\.[a-z]{1,4}\b|\d+"
+_QUOTED = r"""(?<!\w)(?:"[^"]+"|'[^']+'|`[^`]+`)(?!\w)"""
+_PROPER_NAME = r"(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)*"
+_OBVIOUS_VALUE = re.compile(rf"{PLACEHOLDER.pattern}|{_QUOTED}|{_IDENTIFIER}|{_PROPER_NAME}")
+_FILLER = frozenset(
+    """a an the some any please kindly me my us our i we you your it its them they their this that these those is are
+    was were be been am do does did has have had of in on at into for and s can could would will there what which
+    tell give show""".split()  # noqa: SIM905
+)
+
+
+def find(text: str, value: str) -> int:
+    """Where the value stands in the text as whole words, whatever its case, or -1."""
+    text, value = text.lower(), value.lower()
+    start = text.find(value) if value else -1
+    while start >= 0:
+        if not (text[start - 1 : start].isalnum() or text[start + len(value) : start + len(value) + 1].isalnum()):
+            break
+        start = text.find(value, start + 1)
+    return start
+
+
+def mentions(text: str, value: str) -> bool:
+    return find(text, value) >= 0
+
+
+def substitute(text: str, replacements: dict[str, str]) -> str:
+    """Replace whole words, the longest first. The keys are in lower case."""
+    if not (values := [value for value in replacements if mentions(text, value)]):
+        return text
+    pattern = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+    return re.sub(
+        rf"{PLACEHOLDER.pattern}|(?<![^\W_])(?:{pattern})(?![^\W_])",
+        lambda match: replacements.get(match[0].lower(), match[0]),
+        text,
+        flags=re.I,
+    )
+
+
+def obvious_values(text: str) -> list[str]:
+    """What is a value by its looks alone: numbers, identifiers, paths, quotations and proper names."""
+    return [match.strip("\"'`") for match in _OBVIOUS_VALUE.findall(text)]
+
+
+def without_values(text: str) -> str:
+    return _OBVIOUS_VALUE.sub(lambda match: match[0] if PLACEHOLDER.fullmatch(match[0]) else _blank(match[0]), text)
+
+
+def _blank(value: str) -> str:
+    return (
+        "<number>" if re.fullmatch(r"[$\d.]+", value) else "<name>" if value.replace(" ", "").isalpha() else "<value>"
+    )
+
+
+def looks_particular(value: str) -> bool:
+    """An identifier or free text, which no two tasks would share."""
+    return len(value.split()) > 4 or (len(value) > 3 and bool(re.search(r"\d|@", value)))
+
+
+def gist(instruction: str, values: Iterable[str] = ()) -> tuple[str, ...]:
+    """What an instruction asks, as its telling words in order, with `VALUE` for each value."""
+    masked = substitute(instruction, {value.lower(): "<value>" for value in values})
+    return tuple(
+        word for word in re.findall(r"\w+", _OBVIOUS_VALUE.sub(f" {VALUE} ", masked).lower()) if word not in _FILLER
+    )
+
+
+def clip(text: str, words: int) -> str:
+    """One line of at most so many words, and of no more characters than such words would have."""
+    line = one_line(text)
+    short = " ".join(line.split()[:words])[: 12 * words]
+    return short if short == line else f"{short}…"
+
+
+def quotes(text: str, source: str) -> bool:
+    """Whether the text repeats the source, or five words of it in a row."""
+    have, want = (re.findall(r"\w+", part.lower()) for part in (text, source))
+    size, line = min(5, len(want)), f" {' '.join(have)} "
+    return size > 1 and any(f" {' '.join(want[i : i + size])} " in line for i in range(len(want) - size + 1))
+
+
+def slug(text: str) -> str:
+    """A valid SKILL.md name, or nothing."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:64].rstrip("-")

@@ -1,0 +1,81 @@
+"""A family to its priors: one from each writer, or those that were already written from the same evidence."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+
+from glow.config import WriterSettings
+from glow.distill.compression import compress
+from glow.distill.families import Family
+from glow.distill.mined import mine
+from glow.models.chat import ChatModel, UnusableReply
+from glow.records import Draft, Library, Prior, digest
+
+logger = logging.getLogger("glow")
+
+
+class Writers:
+    def __init__(self, settings: WriterSettings, model: ChatModel | None, live: Library, draft: Draft | None) -> None:
+        self._settings = settings
+        self.model = model if "model" in settings.use else None
+        self._names = [name for name in dict.fromkeys(settings.use) if name == "mined" or self.model] or ["mined"]
+        self._live = {prior.family: prior for prior in live.priors}
+        self._written: dict[tuple[str, str], list[Prior]] = defaultdict(list)
+        # The live text goes first, since screening may have chosen or repaired it.
+        for prior in [*live.priors, *(draft.library.priors + draft.alternatives if draft else [])]:
+            self._written[prior.family, prior.evidence].append(prior)
+
+    def write(self, family: Family, id: str, name: str, stored_tasks: set[str]) -> list[Prior]:
+        """The draft's prior, then its alternatives."""
+        evidence = self._evidence(family)
+        priors = self._written.get((id, evidence)) or self._fresh(family, id, name, evidence)
+        live = self._live.get(id)
+        absent = [member for member in live.members if member.task_hash not in stored_tasks] if live else []
+        if live and len(absent) > len(family.cards):
+            priors = [live, *priors]  # In a clone, a few new runs must not overwrite what many taught.
+        facts = {
+            "name": name,
+            "members": [card.member for card in family.cards] + absent,
+            "success_rate": family.success_rate,
+            "cohesion": family.cohesion,
+        }
+        return [prior.model_copy(update=facts) for prior in _distinct(priors)]
+
+    def _evidence(self, family: Family) -> str:
+        """Blind to ids, times and order, so that a repeated run rewrites nothing."""
+        fields = {"steps", "answer", "success", "score", "skill"}
+        runs = sorted({digest(run.task, run.model_dump_json(include=fields)) for run in family.runs})
+        return digest(
+            runs, self._names, self._settings.words, self._settings.examples, self.model and self.model.identity
+        )
+
+    def _fresh(self, family: Family, id: str, name: str, evidence: str) -> list[Prior]:
+        mined = mine(family, self._settings)
+        priors = []
+        for writer in reversed(self._names):
+            writing = mined
+            if writer == "model" and self.model:
+                logger.info("Asking the model for the prior %s", name)
+                try:
+                    writing = compress(family, mined, self.model, self._settings)
+                except UnusableReply as error:
+                    logger.warning("%s The prior %s is mined instead.", error, name)
+            priors.append(
+                Prior(
+                    family=id,
+                    name=name,
+                    when=writing.when,
+                    text=writing.procedure.render(),
+                    writer="mined" if writing is mined else "model",
+                    example_tasks=writing.example_tasks,
+                    evidence=evidence,
+                )
+            )
+        return priors
+
+
+def _distinct(priors: Sequence[Prior]) -> list[Prior]:
+    by_text: dict[str, Prior] = {}
+    for prior in priors:
+        by_text.setdefault(prior.text, prior)
+    return list(by_text.values())

@@ -1,0 +1,70 @@
+"""Runs to a draft: cards, families, and a prior for each."""
+
+import logging
+from collections.abc import Sequence
+
+from glow.distill.base import base_prior
+from glow.distill.cards import Card, make_cards
+from glow.distill.families import Family, admit_unsolved, find_families
+from glow.distill.lineage import identify
+from glow.distill.signatures import model_signatures
+from glow.distill.views import embed_cards
+from glow.distill.writers import Writers
+from glow.models.chat import ChatModel
+from glow.records import DEFAULT_BASE, Draft, Library
+from glow.workspace import Workspace
+
+logger = logging.getLogger("glow")
+
+
+def consolidate(workspace: Workspace, model: ChatModel | None) -> Draft:
+    """Save and return the draft that the stored runs support. Only families with new evidence are rewritten."""
+    runs, live, previous = workspace.evidence.runs(), workspace.store.live(), workspace.evidence.draft()
+    writers = Writers(workspace.settings.writer, model, live.library, previous)
+    drafted = previous.library.priors if previous else []
+    stored = {run.task for run in runs}
+
+    logger.info("Making cards from %d runs", len(runs))
+    families = _families(make_cards(runs), workspace, writers.model)
+
+    logger.info("Writing priors for %d families", len(families))
+    identities = identify(families, [*drafted, *live.library.priors])
+    written = [writers.write(family, *identity, stored) for family, identity in zip(families, identities, strict=True)]
+
+    # No run here speaks for or against these: they came with a clone, or were imported.
+    imported = [prior for prior in drafted if not prior.members] if previous and previous.parent == live.hash else []
+    cloned = [
+        prior
+        for prior in live.library.priors
+        if not prior.members or any(m.task_hash not in stored for m in prior.members)
+    ]
+    priors = {prior.family: prior for prior in [*cloned, *imported, *(candidates[0] for candidates in written)]}
+
+    library = Library(
+        base=base_prior(families) or (live.library.base if cloned else DEFAULT_BASE),
+        priors=sorted(priors.values(), key=lambda prior: -len(prior.members)),
+        trained_on=sorted(stored.union(live.library.trained_on)),
+        gated_on=live.library.gated_on,
+    )
+    draft = Draft(
+        library=library, parent=live.hash, alternatives=[prior for candidates in written for prior in candidates[1:]]
+    )
+    workspace.evidence.save_draft(draft)
+    return draft
+
+
+def _families(cards: Sequence[Card], workspace: Workspace, model: ChatModel | None) -> list[Family]:
+    settings, views = workspace.settings, workspace.settings.families.views
+    founders = [card for card in cards if card.best]
+    if not founders:
+        return []
+    logger.info("Grouping %d tasks by procedure", len(founders))
+    signatures = {}
+    if model and (views.short_signature or views.long_signature):
+        # A skeleton already says what a model would be paid to put in words.
+        unsigned = [card for card in founders if not card.family and not (views.skeleton and card.skeleton)]
+        signatures = model_signatures(unsigned, model, workspace.evidence.shelf("signatures"))
+    vectors = embed_cards(founders, signatures, views, workspace.embedder, settings.embedder.query_prefix)
+    families = find_families(founders, vectors, settings.families)
+    admit_unsolved(families, [card for card in cards if not card.best])
+    return families
