@@ -1,60 +1,115 @@
 """From instructions to the contexts that one version serves for them."""
 
+import threading
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from glow.config import Settings
+from glow.errors import GlowError
 from glow.models.embedders import Embedder
 from glow.procedure import Procedure, weave
+from glow.recall.choice import Bar, Match, Router
 from glow.recall.result import Candidate, Recall, ServedPrior
 from glow.records import Version
 
+_SHOWN = 5
+_BATCH = 256
+
 
 class Recaller:
+    """Routing for one version. Safe to share between threads."""
+
     def __init__(self, version: Version, embedder: Embedder, settings: Settings, indexes: Path) -> None:
-        self._version, self._embedder, self._settings = version, embedder, settings
+        self._version = version
+        self._priors = sorted(version.library.priors, key=lambda prior: prior.family)
+        self._embedder = embedder
+        self._prefix = settings.embedder.query_prefix
+        self._settings = settings.recall
+        self._indexes = indexes
+        self._router: Router | None = None
+        self._opening = threading.Lock()
+
+    def prepare(self) -> None:
+        """Load or build the index now, so that the first recall does not wait for it."""
+        if self._priors:
+            self._open()
 
     def recall(self, instructions: Sequence[str], k: int = 1) -> list[Recall]:
-        version, library, prefix = self._version, self._version.library, self._settings.embedder.query_prefix
-        rows = [(p, text) for p in library.priors for text in [p.text, *(prefix + m.instruction for m in p.members)]]
-        found: list[list[Candidate]] = [[] for _ in instructions]
-        if rows and instructions:
-            import faiss
+        """One answer for each instruction, in order, with up to `k` priors that fit."""
+        if k < 1:
+            raise GlowError("`k` must be at least 1.")
+        if not self._priors:
+            return [self._answer("The library has no family priors yet.") for _ in instructions]
+        distinct = list(dict.fromkeys(instructions))
+        answers: dict[str, Recall] = {}
+        for start in range(0, len(distinct), _BATCH):
+            batch = distinct[start : start + _BATCH]
+            answers.update(zip(batch, self._route(batch, k), strict=True))
+        return [answers[instruction] for instruction in instructions]
 
-            vectors = self._embedder.embed([text for _, text in rows])
-            index = faiss.IndexFlatIP(vectors.shape[1])
-            index.add(vectors)
-            scores, ids = index.search(self._embedder.embed([prefix + text for text in instructions]), 1)
-            found = [
-                [Candidate(family=rows[i][0].family, name=rows[i][0].name, score=float(s), confidence=float(s))]
-                for s, i in zip(scores[:, 0], ids[:, 0], strict=True)
-            ]
-        texts = {prior.family: prior.text for prior in library.priors}
-        answers = []
-        for candidates in found:
-            served = [
-                ServedPrior(
-                    family=c.family,
-                    name=c.name,
-                    score=c.score,
-                    text=texts[c.family],
-                    procedure=Procedure.parse(texts[c.family]),
+    def _open(self) -> Router:
+        with self._opening:
+            if self._router is None:
+                # FAISS and scipy are slow to import, and most commands never route.
+                from glow.recall.fit import build_index
+                from glow.recall.routers import CosineRouter, FittedRouter
+                from glow.recall.storage import stored_index
+
+                index = stored_index(
+                    self._indexes,
+                    self._version,
+                    self._embedder.identity,
+                    self._prefix,
+                    build=lambda: build_index(self._priors, self._embedder, self._prefix),
                 )
-                for c in candidates
-                if c.score >= self._settings.recall.threshold
-            ]
-            answers.append(
-                Recall(
-                    version=version.number,
-                    family=served[0].family if served else None,
-                    name=served[0].name if served else None,
-                    score=candidates[0].score if candidates else 0,
-                    verified=version.verified,
-                    context=weave(library.base, [prior.text for prior in served]),
-                    priors=served,
-                    base=library.base,
-                    reason="The nearest prior is above the threshold." if served else "No prior is near enough.",
-                    candidates=candidates,
-                )
-            )
-        return answers
+                self._router = CosineRouter(index) if self._settings.router == "cosine" else FittedRouter(index)
+            return self._router
+
+    def _route(self, instructions: Sequence[str], k: int) -> list[Recall]:
+        router = self._open()
+        bar = Bar(self._settings.threshold, router.cut)
+        readings = [router.read(instruction) for instruction in instructions]
+        passages = list(dict.fromkeys(chain.from_iterable(readings)))
+        matches: dict[str, list[Match]] = {}
+        if passages:
+            vectors = self._embedder.embed([self._prefix + passage for passage in passages])
+            if vectors.shape[1] != router.width:
+                raise GlowError(f"{self._embedder.identity} has changed since it was indexed: empty {self._indexes}.")
+            for passage, vector in zip(passages, vectors, strict=True):
+                matches[passage] = router.match(passage, vector, max(k, _SHOWN))
+        return [self._decide(bar, bar.rank(matches[passage] for passage in reading), k) for reading in readings]
+
+    def _decide(self, bar: Bar, ranked: list[Match], k: int) -> Recall:
+        if not ranked:
+            return self._answer("The instruction has no words to route by.")
+        reason = bar.explain(ranked[0], self._priors[ranked[0].family].name)
+        return self._answer(reason, bar.choose(ranked, k), ranked[: max(k, _SHOWN)])
+
+    def _answer(self, reason: str, chosen: Sequence[Match] = (), considered: Sequence[Match] = ()) -> Recall:
+        base = self._version.library.base
+        priors = [self._served(match) for match in chosen]
+        return Recall(
+            version=self._version.number,
+            family=priors[0].family if priors else None,
+            name=priors[0].name if priors else None,
+            score=considered[0].score if considered else 0.0,
+            verified=self._version.verified,
+            context=weave(base, [prior.text for prior in priors]),
+            priors=priors,
+            base=base,
+            reason=reason,
+            candidates=[self._candidate(match) for match in considered],
+        )
+
+    def _served(self, match: Match) -> ServedPrior:
+        prior = self._priors[match.family]
+        procedure = Procedure.parse(prior.text)
+        return ServedPrior(
+            family=prior.family, name=prior.name, score=match.score, text=prior.text, procedure=procedure
+        )
+
+    def _candidate(self, match: Match) -> Candidate:
+        prior = self._priors[match.family]
+        confidence = min(max(match.confidence, 0.0), 1.0)
+        return Candidate(family=prior.family, name=prior.name, score=match.score, confidence=confidence)

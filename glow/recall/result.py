@@ -21,7 +21,7 @@ class Candidate(Record):
     family: str
     name: str
     score: float
-    """The cosine between the instruction and the nearest of the family's texts."""
+    """The cosine between the instruction and the nearest of the family's texts, by embedding or by wording."""
     confidence: float
     """The router's measure of fit, from 0 to 1. Candidates are ranked by it."""
 

@@ -1,0 +1,80 @@
+"""Building an index: embed a library's texts, fit a head for each family, and calibrate when to abstain."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glow.models.embedders import Embedder, Vectors
+from glow.recall.calibration import Rehearsal
+from glow.recall.index import Heads, Index, Texts
+from glow.recall.neighbours import Neighbours, partition
+from glow.recall.passages import clean, gist, words
+from glow.recall.similarity import UNRELATED, Rows, centred, kernel, wordings
+from glow.records import Prior, digest
+
+_MEMBERS = 300
+_RIDGE = 0.15
+_FEWEST_RIVALS, _RIVALS_PER_MEMBER, _MOST_RIVALS = 64, 8, 600
+
+
+def build_index(priors: Sequence[Prior], embedder: Embedder, prefix: str) -> Index:
+    texts = _embed(priors, embedder, prefix)
+    return Index(texts, _fit(texts))
+
+
+def _embed(priors: Sequence[Prior], embedder: Embedder, prefix: str) -> Texts:
+    plain: list[str] = []
+    prefixed: list[str] = []
+    starts = [0]
+    for prior in priors:
+        descriptions = [clean(text) or prior.name for text in (prior.text, prior.when)]
+        # Ordered by hash, so that the members kept of a huge family are a fair sample.
+        members = sorted({gist(member.instruction) for member in prior.members} - {""}, key=digest)[:_MEMBERS]
+        plain += [*map(gist, descriptions), *members]
+        prefixed += [*descriptions, *(prefix + member for member in members)]
+        starts.append(len(plain))
+    vectors = embedder.embed(prefixed)
+    sparse = wordings(plain)
+    vocabulary = " ".join(sorted({word for text in plain for word in words(text)}))
+    return Texts(
+        starts=np.array(starts),
+        vectors=vectors,
+        centre=embedder.embed([prefix + text for text in UNRELATED]).mean(axis=0),
+        centroids=partition(vectors),
+        wording_starts=sparse.indptr,
+        wording_bins=sparse.indices,
+        wording_weights=sparse.data,
+        words=np.frombuffer(vocabulary.encode(), dtype=np.uint8),
+    )
+
+
+def _fit(texts: Texts) -> Heads:
+    """Kernel ridge regression for each family: 1 on its members, 0 on the nearest members of other families."""
+    families = [texts.members(family) for family in range(len(texts.starts) - 1)]
+    members = np.concatenate(families)
+    neighbours = Neighbours(texts.vectors[members], texts.centroids)
+    rehearsal = Rehearsal(texts)
+    supports: list[Rows] = []
+    weights: list[Vectors] = []
+    for family, own in enumerate(families):
+        rows, weight = own, np.zeros(0, dtype=np.float32)
+        if len(own):
+            wanted = min(max(_RIVALS_PER_MEMBER * len(own), _FEWEST_RIVALS), _MOST_RIVALS)
+            near = members[neighbours.near(texts.vectors[own], len(own) + wanted)]
+            rows = np.concatenate([own, near[texts.owners[near] != family][:wanted]])
+            inverse = np.linalg.inv(_gram(texts, rows) + _RIDGE * np.eye(len(rows))).astype(np.float32)
+            weight = inverse[:, : len(own)].sum(axis=1)
+            rehearsal.add(family, rows, inverse, weight)
+        supports.append(rows)
+        weights.append(weight)
+    return Heads(
+        starts=np.cumsum([0, *map(len, supports)]),
+        rows=np.concatenate(supports),
+        weights=np.concatenate(weights),
+        cut=np.array(rehearsal.cut(), dtype=np.float32),
+    )
+
+
+def _gram(texts: Texts, rows: Rows) -> Vectors:
+    meaning, wording = centred(texts.vectors[rows], texts.centre), texts.wording[rows]
+    return kernel(meaning @ meaning.T, (wording @ wording.T).toarray())

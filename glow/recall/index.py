@@ -1,0 +1,71 @@
+"""All that routing needs to know of a library, as plain arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from glow.models.embedders import Vectors
+from glow.recall.similarity import BINS, Rows
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A row for each text of each family: the prior's text, its `when`, then its members. Families are in id order."""
+
+    starts: Rows
+    """Each family's first row, and last the number of rows."""
+    vectors: Vectors
+    centre: Vectors
+    """The mean vector of unrelated requests."""
+    centroids: Vectors
+    """Those of the FAISS inverted lists; none for exact search."""
+    wording_starts: NDArray[np.int32]
+    wording_bins: NDArray[np.int32]
+    wording_weights: Vectors
+    words: NDArray[np.uint8]
+    """The vocabulary, in UTF-8 with spaces between."""
+
+    def rows(self, family: int) -> Rows:
+        return np.arange(self.starts[family], self.starts[family + 1])
+
+    def members(self, family: int) -> Rows:
+        return self.rows(family)[2:]
+
+    @cached_property
+    def owners(self) -> Rows:
+        """The family of each row."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    @cached_property
+    def wording(self) -> csr_array:
+        return csr_array(
+            (self.wording_weights, self.wording_bins, self.wording_starts), shape=(len(self.vectors), BINS)
+        )
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.words.tobytes().decode().split())
+
+
+@dataclass(frozen=True)
+class Heads:
+    """For each family, the weight of an instruction's likeness to each of some rows: its own and its rivals'."""
+
+    starts: Rows
+    rows: Rows
+    weights: Vectors
+    cut: Vectors
+    """One number: the least confidence that is served."""
+
+    def of(self, family: int) -> tuple[Rows, Vectors]:
+        span = slice(self.starts[family], self.starts[family + 1])
+        return self.rows[span], self.weights[span]
+
+
+@dataclass(frozen=True)
+class Index:
+    texts: Texts
+    heads: Heads

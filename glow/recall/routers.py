@@ -1,0 +1,69 @@
+"""Two ways to rank a library's families for an instruction: the fitted router, and the paper's single cosine."""
+
+import numpy as np
+
+from glow.models.embedders import Vectors
+from glow.recall.choice import Match
+from glow.recall.index import Index
+from glow.recall.neighbours import Neighbours, distinct
+from glow.recall.passages import clean, passages, words
+from glow.recall.similarity import BINS, centred, kernel, wording
+
+_NEAREST = 96
+_FAMILIES = 24
+_COSINE_READS = 8000
+
+
+class CosineRouter:
+    cut: float | None = None
+
+    def __init__(self, index: Index) -> None:
+        self._vectors = index.texts.vectors[index.texts.starts[:-1]]
+        self._neighbours = Neighbours(self._vectors, self._vectors[:0])
+        self.width = len(index.texts.centre)
+
+    def read(self, instruction: str) -> list[str]:
+        text = clean(instruction)[:_COSINE_READS]
+        return [text] if words(text) else []
+
+    def match(self, passage: str, vector: Vectors, count: int) -> list[Match]:
+        families = self._neighbours.near(vector[None], count)
+        scores = np.minimum(self._vectors[families] @ vector, 1).tolist()
+        return [Match(int(family), score, score) for family, score in zip(families, scores, strict=True)]
+
+
+class FittedRouter:
+    def __init__(self, index: Index) -> None:
+        self._texts, self._heads = index.texts, index.heads
+        self._neighbours = Neighbours(index.texts.vectors, index.texts.centroids)
+        self._meanings = centred(index.texts.vectors, index.texts.centre)
+        self.width = len(index.texts.centre)
+        self.cut: float | None = float(index.heads.cut)
+
+    def read(self, instruction: str) -> list[str]:
+        return passages(instruction, self._texts.vocabulary)
+
+    def match(self, passage: str, vector: Vectors, count: int) -> list[Match]:
+        texts = self._texts
+        near = self._neighbours.near(vector[None], max(_NEAREST, 4 * count))
+        families = distinct(texts.owners[near])[: max(_FAMILIES, count)].tolist()
+        heads = [self._heads.of(family) for family in families]
+        meaning = centred(vector[None], texts.centre)[0]
+
+        rows = np.unique(np.concatenate([rows for rows, _ in heads]))
+        bins, weights = wording(passage)
+        dense = np.zeros(BINS, dtype=np.float32)
+        dense[bins] = weights
+        shared, likeness = np.empty((2, len(texts.vectors)), dtype=np.float32)
+        shared[rows] = texts.wording[rows] @ dense
+        likeness[rows] = kernel(self._meanings[rows] @ meaning, shared[rows])
+
+        matches = []
+        for family, (support, weight) in zip(families, heads, strict=True):
+            own = slice(texts.starts[family], texts.starts[family + 1])
+            # Without members there is no head, and a description is not worded like a request: meaning alone decides.
+            confidence = likeness[support] @ weight if len(support) else (self._meanings[own] @ meaning).max()
+            # Another value in a short request can halve the cosine of its embedding, but not that of its wording.
+            score = shared[texts.members(family)].max(initial=(texts.vectors[own] @ vector).max())
+            matches.append(Match(family, min(float(score), 1.0), float(confidence)))
+        return matches

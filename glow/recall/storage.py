@@ -1,0 +1,84 @@
+"""Indexes on disk. Each is one `.npz` file of plain arrays, which can always be built again."""
+
+import json
+import os
+import time
+import uuid
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glow.recall.index import Heads, Index, Texts
+from glow.records import Version, digest
+
+FORMAT = 1
+"""Raise it with any change to how texts are read, compared or fitted."""
+
+_KEPT = 6
+_ABANDONED_AFTER = 3600
+# zipfile raises RuntimeError for a header that claims encryption or an unknown compression.
+_DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+def stored_index(folder: Path, version: Version, embedder: str, prefix: str, build: Callable[[], Index]) -> Index:
+    """The index from `folder`, or else a new one, which is stored there if the folder allows."""
+    source = {"format": FORMAT, "library": version.library.hash, "embedder": embedder, "query_prefix": prefix}
+    path = folder / f"index-{digest(source)}.npz"
+    if found := _read(path, source):
+        with suppress(OSError):
+            os.utime(path)  # Pruning goes by last use, so that a run of drafts does not push the live index out.
+        return found
+    index = build()
+    with suppress(OSError):
+        _write(path, index, source | {"version": version.number, "version_hash": version.hash})
+        _prune(folder)
+    return index
+
+
+def _read(path: Path, source: dict[str, Any]) -> Index | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # Checksums first: numpy would parse a damaged header before reaching the one at the entry's end.
+            if archive.testzip() or not source.items() <= json.loads(archive.read("about.json")).items():
+                return None
+
+            def arrays(part: type[Texts | Heads]) -> dict[str, Any]:
+                names = (field.name for field in fields(part))
+                return {
+                    name: np.lib.format.read_array(archive.open(f"{part.__name__}.{name}.npy"), allow_pickle=False)
+                    for name in names
+                }
+
+            return Index(Texts(**arrays(Texts)), Heads(**arrays(Heads)))
+    except _DAMAGE:
+        return None
+
+
+def _write(path: Path, index: Index, about: dict[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"index-{uuid.uuid4().hex}.partial")
+    try:
+        with zipfile.ZipFile(partial, "w") as archive:
+            archive.writestr("about.json", json.dumps(about, indent=2))
+            for part in (index.texts, index.heads):
+                for field in fields(part):
+                    with archive.open(f"{type(part).__name__}.{field.name}.npy", "w", force_zip64=True) as entry:
+                        np.lib.format.write_array(entry, getattr(part, field.name), allow_pickle=False)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _prune(folder: Path) -> None:
+    by_use = sorted(folder.glob("index-*.npz"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    abandoned = [
+        path for path in folder.glob("index-*.partial") if time.time() - path.stat().st_mtime > _ABANDONED_AFTER
+    ]
+    for path in by_use[_KEPT:] + abandoned:
+        path.unlink(missing_ok=True)
