@@ -13,7 +13,7 @@ from glow.recall.similarity import UNRELATED, Rows, centred, kernel, wordings
 from glow.records import Prior, digest
 
 _MEMBERS = 300
-_RIDGE = 0.15
+_RIDGE = 0.1
 _FEWEST_RIVALS, _RIVALS_PER_MEMBER, _MOST_RIVALS = 64, 8, 600
 
 
@@ -33,7 +33,8 @@ def _embed(priors: Sequence[Prior], embedder: Embedder, prefix: str) -> Texts:
         plain += [*map(gist, descriptions), *members]
         prefixed += [*descriptions, *(prefix + member for member in members)]
         starts.append(len(plain))
-    vectors = embedder.embed(prefixed)
+    places = {text: place for place, text in enumerate(dict.fromkeys(prefixed))}
+    vectors = embedder.embed(list(places))[[places[text] for text in prefixed]]
     sparse = wordings(plain)
     vocabulary = " ".join(sorted({word for text in plain for word in words(text)}))
     return Texts(
@@ -77,4 +78,4 @@ def _fit(texts: Texts) -> Heads:
 
 def _gram(texts: Texts, rows: Rows) -> Vectors:
     meaning, wording = centred(texts.vectors[rows], texts.centre), texts.wording[rows]
-    return kernel(meaning @ meaning.T, (wording @ wording.T).toarray())
+    return kernel(meaning @ meaning.T, (wording @ wording.T).toarray(), texts.curve)

@@ -40,6 +40,12 @@ class Texts:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
     @cached_property
+    def curve(self) -> float:
+        """The share of the kernel that is squared: small families are whole phrasings, large ones share key words."""
+        sizes = np.diff(self.starts) - 2
+        return 3 / (3 + int(sizes.sum()) / max(int(np.count_nonzero(sizes)), 1))
+
+    @cached_property
     def wording(self) -> csr_array:
         return csr_array(
             (self.wording_weights, self.wording_bins, self.wording_starts), shape=(len(self.vectors), BINS)

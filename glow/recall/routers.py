@@ -56,7 +56,7 @@ class FittedRouter:
         dense[bins] = weights
         shared, likeness = np.empty((2, len(texts.vectors)), dtype=np.float32)
         shared[rows] = texts.wording[rows] @ dense
-        likeness[rows] = kernel(self._meanings[rows] @ meaning, shared[rows])
+        likeness[rows] = kernel(self._meanings[rows] @ meaning, shared[rows], texts.curve)
 
         matches = []
         for family, (support, weight) in zip(families, heads, strict=True):

@@ -70,10 +70,10 @@ def wordings(texts: Sequence[str]) -> csr_array:
     return csr_array((np.concatenate(weights), np.concatenate(bins), starts), shape=(len(texts), BINS))
 
 
-def kernel(meaning: Vectors, words_shared: Vectors) -> Vectors:
+def kernel(meaning: Vectors, words_shared: Vectors, curve: float) -> Vectors:
     """Joins the two cosines. The square lets features count together: "largest" with "city", not each alone."""
     mean = (meaning + 2 * words_shared) / 3
-    joined: Vectors = (mean + mean * mean) / 2
+    joined: Vectors = (1 - curve) * mean + curve * mean * mean
     return joined
 
 
