@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from glow.distill.families import Family
 from glow.distill.traces import moves, own_failures
@@ -9,12 +10,13 @@ from glow.records import Run
 
 _RUNS = 40
 _MARGIN = 0.15
+_LESSONS = 2
 
 
 def base_prior(families: Sequence[Family]) -> str:
     """Nothing, unless a habit marks the failures of at least two families and of half of them all."""
     counts = Counter(lesson for family in families for lesson in _lessons(family))
-    return " ".join(lesson for lesson, count in counts.most_common() if count >= max(2, len(families) / 2))
+    return " ".join(lesson for lesson, count in counts.most_common(_LESSONS) if count >= max(2, len(families) / 2))
 
 
 def _lessons(family: Family) -> list[str]:
@@ -38,7 +40,6 @@ def _habits(run: Run) -> Iterator[str]:
     if len({move.action.text for move in refused}) < len(refused):
         yield "Do not repeat an action that was refused."
     if len(everything) > 2 and any(
-        move.refused and later.refused and move.operation != later.operation
-        for move, later in zip(everything, everything[1:], strict=False)
-    ):  # noqa: RUF007
+        move.refused and later.refused and move.operation != later.operation for move, later in pairwise(everything)
+    ):
         yield "A refused action changed nothing: put it right before you go on."

@@ -45,8 +45,13 @@ class Card:
     @cached_property
     def values(self) -> dict[str, str]:
         """The instruction's values, each with its role, as the task's own actions show them."""
-        trace = self.trace if self.best else [move for run in self.runs[-3:] for move in moves(run)]
-        return asked_values(trace, self.instruction)
+        if self.best:
+            return asked_values(self.trace, self.instruction)
+        # A refused text command may have taken a telling word for part of a name, as in `take hot tea`.
+        tried = (move for run in self.runs[-3:] for move in moves(run))
+        return asked_values(
+            (move for move in tried if not (move.refused and move.action.kind == "text")), self.instruction
+        )
 
     @cached_property
     def gist(self) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ _Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 class _Reply(Record):
     when: _Line
     steps: list[_Line] = Field(min_length=1)
-    pitfalls: list[str] = []
+    pitfalls: list[str] = Field(default_factory=list)
 
 
 def compress(family: Family, mined: Writing, model: ChatModel, settings: WriterSettings) -> Writing:

@@ -14,7 +14,8 @@ def corrections(wrong: str, right: str) -> list[str]:
     """Up to two edits that turn one into the other, or none where they are too unlike for an edit to teach."""
     wrong, right = one_line(wrong), one_line(right)
     old, new = list(_TOKEN.finditer(wrong)), list(_TOKEN.finditer(right))
-    matcher = SequenceMatcher(None, *([token[0].lower() for token in side] for side in (old, new)), autojunk=False)
+    before, after = ([token[0].lower() for token in side] for side in (old, new))
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
     if matcher.ratio() < _ALIKE:
         return []
     edits = []

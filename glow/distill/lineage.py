@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, groupby
 
 from glow.distill.families import Family
 from glow.distill.refine import core
 from glow.distill.wording import VALUE, slug
 from glow.records import Prior, digest
 
-_NAME_WORDS = 6
+_NAME_WORDS = 8
+_NAME_CHARACTERS = 56
 
 
 def identify(families: Sequence[Family], earlier: Sequence[Prior]) -> list[tuple[str, str]]:
@@ -18,6 +19,7 @@ def identify(families: Sequence[Family], earlier: Sequence[Prior]) -> list[tuple
     ids = _inherited(families, known)
     taken = {*known, *ids.values()}
     names = {"base"} | {prior.name for prior in known.values()}
+    spread = Counter(operation for family in families for operation in core(family.founders))
     identities = []
     for family in families:
         if family not in ids:
@@ -28,7 +30,7 @@ def identify(families: Sequence[Family], earlier: Sequence[Prior]) -> list[tuple
         if inherited and (not wanted or wanted in names):
             name = inherited.name
         else:
-            name = _unique(wanted or slug(_describe(family)) or "procedure", names)
+            name = _unique(wanted or slug(_describe(family, spread)) or "procedure", names)
         names.add(name)
         identities.append((ids[family], name))
     return identities
@@ -57,7 +59,7 @@ def _natural_id(family: Family, salt: int = 0) -> str:
     return digest(family.label or core(family.founders) or family.founders[0].gist, salt)[:12]
 
 
-def _describe(family: Family) -> str:
+def _describe(family: Family, spread: Counter[str]) -> str:
     """The operations where they have telling names, and otherwise the words that the tasks are asked in."""
     shared = set(core(family.founders))
     typical = min(family.founders, key=lambda card: len(shared ^ set(card.skeleton)))
@@ -68,13 +70,14 @@ def _describe(family: Family) -> str:
         and (len(working) > 1 or working[0].kind == "call")
     ):
         operations = list(dict.fromkeys(action.operation for action in working))
-        while len(operations) > 1 and len(slug(" ".join(operations))) > 48:
-            operations.pop(0)  # The last steps are the purpose, and the first only prepare it.
+        while len(operations) > 1 and len(slug(" ".join(operations))) > _NAME_CHARACTERS:
+            operations.remove(max(operations, key=spread.__getitem__))  # What many families do names none of them.
         twice = " twice" if f"{operations[-1]} again" in shared else ""
         return " ".join(operations) + twice
     words = Counter(card.gist for card in family.founders).most_common(1)[0][0]
     roles = iter(dict.fromkeys(role.removesuffix("_name") for role in typical.values.values()))
-    return " ".join(list(dict.fromkeys(next(roles, "") if word == VALUE else word for word in words))[:_NAME_WORDS])
+    named = groupby(next(roles, "") if word == VALUE else word for word in words)
+    return " ".join([word for word, _ in named if word][:_NAME_WORDS])
 
 
 def _unique(name: str, taken: set[str]) -> str:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from glow.distill.actions import Slot
 from glow.distill.cards import Card
 from glow.distill.traces import INSTRUCTION, Move, borrowed
-from glow.distill.wording import find, looks_particular, mentions, substitute
+from glow.distill.wording import find, looks_particular, mentions, substitute, without_values
 from glow.procedure import Example
 
-_CONSTANT_SHARE = 0.8
+_CONSTANT_SHARE = 0.95
 _WITNESSES = 3
 
 _Place = tuple[str, str]
@@ -40,7 +40,11 @@ class Masks:
             for start, end, name in reversed(edits):
                 text = text[:start] + name + text[end:]
             actions.append(text)
-        return Example(instruction=substitute(instruction, names.by_stem), actions=actions)
+        instruction = substitute(instruction, names.by_stem)
+        if any(move.action.kind != "sql" for move in trace):
+            # Names and ids that no action used are no less the task's own.
+            instruction = without_values(instruction, unless_in="\n".join(actions))
+        return Example(instruction=instruction, actions=actions)
 
     def is_constant(self, value: str) -> bool:
         return any(value == constant for _, constant in self.constants)
@@ -51,8 +55,8 @@ class Masks:
         if (place, slot.stem.lower()) in self.constants or slot.value.lower() in ("true", "false", "null", "none"):
             return ""
         if move.action.kind == "sql":
-            if len(slot.value) == 1 and slot.value in "01" and origin != INSTRUCTION:
-                return ""
+            if origin != INSTRUCTION and len(slot.value) == 1:
+                return ""  # The 1 of `limit 1` is in any observation by chance.
             # A value worked out from the instruction stays: only the pair of them shows how.
             return slot.stem if origin else max(borrowed(slot.value, instruction), key=len, default="")
         particular = origin or place in self.varying or looks_particular(slot.stem) or borrowed(slot.value, instruction)
@@ -79,7 +83,7 @@ def learn_masks(cards: Sequence[Card]) -> Masks:
     asked = {key for key in uses if origins[key] == {INSTRUCTION}}
     always_asked = {key for key in asked if all(mentions(text, key[1]) for text in instructions)}
     # Paraphrases of one question share its value, which is no constant unless something else varies beside it.
-    contrasted = always_asked != asked or len(instructions) > _WITNESSES
+    contrasted = always_asked != asked
 
     def is_constant(key: tuple[_Place, str]) -> bool:
         place, value = key

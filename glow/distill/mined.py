@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from glow.config import WriterSettings
+from glow.distill.actions import parse
 from glow.distill.budget import fit
 from glow.distill.cards import Card
 from glow.distill.families import Family
@@ -18,7 +19,7 @@ from glow.records import as_text
 
 _TASKS = 200
 _PITFALLS = 3
-_SHORT_INSTRUCTION = 40
+_SHORT_INSTRUCTION = 30
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,15 @@ def mine(family: Family, settings: WriterSettings) -> Writing:
     founders = family.founders[:_TASKS]
     masks = learn_masks([*founders, *family.unsolved[:_TASKS]])
     masked = {card: masks.example(card.instruction, card.trace) for card in founders}
-    when = _when(masked)
+    when = _when(masked, 2)
     acting = [card for card in founders if card.trace]
     examples = _examples({card: masked[card] for card in acting})[: settings.examples]
     if not acting:
         procedure = Procedure(when=when, steps=_shared_advice(founders) or _answer_form(founders))
-    elif examples and 2 * sum(len(card.trace) == 1 for card in acting) > len(acting):
+    elif examples and 2 * sum(map(_is_one_action, acting)) > len(acting):
         # The example says it all, and a small model does worse with prose around it.
-        procedure = Procedure(examples=[masked[card] for card in examples])
+        others = {card: example for card, example in masked.items() if card.gist != examples[0].gist}
+        procedure = Procedure(when=_when(others, 1) if others else "", examples=[masked[card] for card in examples])
     else:
         steps = shared_steps(acting, masks) or shared_steps(acting[:1], masks)
         examples = examples[:1]
@@ -49,20 +51,28 @@ def mine(family: Family, settings: WriterSettings) -> Writing:
     return Writing(when, procedure, [card.task for card in examples[: len(procedure.examples)]])
 
 
-def _when(masked: dict[Card, Example]) -> str:
+def _is_one_action(card: Card) -> bool:
+    """Not a conversation that happened to need one tool."""
+    talks = card.best is not None and sum(parse(step.action).kind == "speech" for step in card.best.steps) > 1
+    return len(card.trace) == 1 and not talks
+
+
+def _when(masked: dict[Card, Example], most: int) -> str:
     """The commonest ways in which the family's tasks are worded."""
     wordings: dict[tuple[str, ...], list[str]] = {}
     for card, example in masked.items():
         wordings.setdefault(card.gist, []).append(_request(example.instruction))
     ranked = sorted(wordings.values(), key=len, reverse=True)
-    shown = dict.fromkeys(Counter(texts).most_common(1)[0][0] for texts in ranked[:2])
-    return "The task is like " + " or ".join(f'"{text}"' for text in shown) + "."
+    shown = dict.fromkeys(Counter(texts).most_common(1)[0][0] for texts in ranked[:most])
+    return "Tasks like " + " or ".join(f'"{text}"' for text in shown) + "."
 
 
 def _request(instruction: str) -> str:
     """Of a long instruction, the first sentence that asks for something."""
     sentences = re.split(r"(?<=[.?!])\s+", one_line(instruction))
-    asking = (text for text in sentences if re.search(r"\?|\b(want|need|like to|please|wish|hop(e|ing))\b", text, re.I))
+    asking = (
+        text for text in sentences[:3] if re.search(r"\?|\b(want|need|like to|please|wish|hop(e|ing))\b", text, re.I)
+    )
     request = next(asking, max(sentences[:3], key=len)) if len(instruction.split()) > 20 else one_line(instruction)
     return clip(without_values(request), 20).rstrip(".")
 
@@ -71,7 +81,7 @@ def _examples(masked: dict[Card, Example]) -> list[Card]:
     """One card for each form of the procedure, the commonest form first."""
     forms: dict[tuple[object, ...], list[Card]] = {}
     for card, example in masked.items():
-        if len(card.instruction.split()) <= _SHORT_INSTRUCTION or len(card.trace) == 1:
+        if len(card.instruction.split()) <= _SHORT_INSTRUCTION or _is_one_action(card):
             literals = re.findall(r"'[^'<]*'|\b\d+\b", example.actions[0]) if len(card.trace) == 1 else []
             forms.setdefault((card.skeleton, *literals), []).append(card)
     return [_typical(cards, masked) for cards in sorted(forms.values(), key=len, reverse=True)]
@@ -79,6 +89,7 @@ def _examples(masked: dict[Card, Example]) -> list[Card]:
 
 def _typical(cards: Sequence[Card], masked: dict[Card, Example]) -> Card:
     wordings = Counter(card.gist for card in cards)
+    phrasings = Counter(masked[card].instruction for card in cards)
     routes = Counter(tuple(move.operation for move in card.trace) for card in cards)
     return max(
         cards,
@@ -88,6 +99,7 @@ def _typical(cards: Sequence[Card], masked: dict[Card, Example]) -> Card:
             len({slot.value for move in card.trace for slot in move.action.slots}),
             len(PLACEHOLDER.findall(masked[card].instruction)),
             wordings[card.gist],
+            phrasings[masked[card].instruction],
             -len(card.instruction),
         ),
     )

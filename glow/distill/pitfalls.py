@@ -14,21 +14,21 @@ _RECURRING = 0.1
 
 
 def pitfalls(runs: Sequence[Run], searching: frozenset[str], witnesses: int = 2) -> list[str]:
-    """The commonest first. Each was seen in at least `witnesses` failed runs."""
+    """The commonest first. Each rests on at least `witnesses` failed runs, and as many passes."""
     passes = [run for run in runs if run.passed][-_RUNS:]
     failures = own_failures(runs)[-_RUNS:]
-    if not passes or not failures:
+    if len(passes) < witnesses or not failures:
         return []
     norms = _Norms(passes, searching)
     seen = Counter(rule for run in failures for rule in dict.fromkeys(norms.breaches(run)))
     # What passing runs do about as often is no cause of failure.
     harmless = Counter(rule for run in passes for rule in set(norms.breaches(run)))
-    by_operation: dict[str, str] = {}
-    for (operation, rule), count in seen.most_common():
+    by_topic: dict[str, str] = {}
+    for (topic, rule), count in seen.most_common():
         often = count >= max(witnesses, _RECURRING * len(failures))
-        if often and count / len(failures) > 1.5 * harmless[operation, rule] / len(passes):
-            by_operation.setdefault(operation, rule)
-    return list(by_operation.values())
+        if often and count / len(failures) > 1.5 * harmless[topic, rule] / len(passes):
+            by_topic.setdefault(topic, rule)
+    return list(by_topic.values())
 
 
 def complaint(move: Move, run: Run) -> str:
@@ -66,16 +66,16 @@ class _Norms:
         self._named = {place for place, count in asked.items() if count >= max(2, _USUAL * totals[place])}
 
     def breaches(self, run: Run) -> Iterator[tuple[str, str]]:
-        """Each rule that the run broke, with the operation that it is about."""
+        """Each rule that the run broke, with its topic: one rule on a topic is enough."""
         everything = [move for move in moves(run) if move.action.kind != "sql"]
         done = Counter[str]()
         before = {later: earlier for earlier, later in pairwise(self._order)}
         for move in everything:
             name = move.operation
             if (earlier := before.get(name)) and not done[earlier]:
-                yield name, f"Do not `{name}` until `{earlier}` has worked."
+                yield "order", f"Do not `{name}` until `{earlier}` has worked."
             elif wrong := self._wrong_value(move, run):
-                yield name, f"`{name}` only the {wrong} that the task names, not a similar one."
+                yield wrong, f"`{name}` only the {wrong} that the task names."
             elif move.refused and name not in self._searching and len((said := complaint(move, run)).split()) > 2:
                 yield name, f'Check the arguments of `{name}`: it was refused with "{said}".'
             elif not move.refused and name not in self._used and name not in self._searching:
@@ -83,10 +83,12 @@ class _Norms:
             done[name] += not move.refused
         if self._order and everything:
             last = self._order[-1]
+            # A run that was still searching ran out of steps, which no rule would have helped.
+            gave_up = not everything[-1].refused and (everything[-1].action.kind != "text" or not self._searching)
             if last in self._twice and done[last] == 1:
-                yield f"{last} end", f"One `{last}` is not enough: do it for each."
-            elif not everything[-1].refused and all(done[name] for name in self._order[:-1]) and not done[last]:
-                yield f"{last} end", f"Do not stop before `{last}` has worked."
+                yield "end", f"One `{last}` is not enough: do it for each."
+            elif gave_up and all(done[name] for name in self._order[:-1]) and not done[last]:
+                yield "end", f"Do not stop before `{last}` has worked."
 
     def _wrong_value(self, move: Move, run: Run) -> str:
         asked = asked_values([move], run.instruction)

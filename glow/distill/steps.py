@@ -17,6 +17,7 @@ _REQUIRED_SHARE = 0.75
 _TASKS = 100
 _RUNS_PER_TASK = 4
 _CALL_CHARACTERS = 90
+_NUMBERED = re.compile(r"<(\w+?)(?:_\d+)?>")
 
 _Key = tuple[str, int, str]
 """An operation, which use of it this is, and for a search the step that it serves."""
@@ -93,6 +94,8 @@ def _describe(uses: Sequence[_Use]) -> str:
     move = next(use.move for use in uses if use.text == text)
     if move.action.kind == "call" and len(text) > _CALL_CHARACTERS:
         text = f"{move.operation}({', '.join(_top_arguments(move.action.text))})"
+    elif move.action.kind == "call" and len(set(roles := _NUMBERED.findall(text))) == len(roles):
+        text = _NUMBERED.sub(r"<\1>", text)  # The step stands for every call, not for the second.
     return ", ".join([f"`{clip(text, 60)}`", *_notes(uses)])
 
 
@@ -134,7 +137,7 @@ def _notes(uses: Sequence[_Use]) -> list[str]:
         and mostly(sum(not use.move.origins or use.move.origins[0] == "" for use in uses))
         and PLACEHOLDER.search(uses[0].text)
     ):
-        notes.append("trying each in turn until you find what the next step needs")
+        notes.append("trying each in turn")
     if mostly(sum(use.move.consented for use in uses)):
         notes.append("after the user agrees")
     return notes

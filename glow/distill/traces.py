@@ -12,8 +12,9 @@ from glow.records import Run, Step
 INSTRUCTION, USER = "<instruction>", "<user>"
 
 _REFUSAL = re.compile(
-    r"""^(\{\s*["']error["']\s*:\s*(?!\s|null|None|false|"")|([\w.]+ ){0,2}[\w.]*(error|exception)\s*[:(]|error\b|traceback\b"""
-    r"|fatal\b|failed\b|invalid\b|unknown\b|unrecogni[sz]ed\b|denied\b|refused\b|no such\b|not (a valid|allowed|found)\b"
+    r"""^(\{\s*["']error["']\s*:\s*(?!\s|null|None|false|"")"""
+    r"|([\w.]+ ){0,2}[\w.]*(error|exception)\s*[:(]|error\b|traceback\b|not (a valid|allowed|found)\b"
+    r"|fatal\b|failed\b|invalid\b|unknown\b|unrecogni[sz]ed\b|denied\b|refused\b|no such\b"
     r"|nothing (happen|change)|(you |i )?(can't|cannot|could not|couldn't)\b|ambiguous\b|misuse of\b|near \S+ syntax)"
     r"|^[^\[{\n]{0,80}(syntax error|no such (file|column|table)|not found|permission denied|does not exist)",
     re.I,
@@ -26,8 +27,8 @@ _OUTAGE = re.compile(
     re.I | re.M,
 )
 _CONSENT = re.compile(r"\W*(yes|ok|okay|sure, go|confirm|go ahead|please (proceed|go ahead))\b", re.I)
-_SEARCH_CALLS = 3
-_SEARCH_SHARE = 0.2
+_AHEAD = 4
+_MISS_SHARE, _FIND_SHARE = 0.2, 0.05
 _SURVEYED_RUNS = 2000
 
 
@@ -103,20 +104,21 @@ def moves(run: Run) -> list[Move]:
 def searching_operations(runs: Sequence[Run]) -> frozenset[str]:
     """The operations that an agent tries on one thing after another, until one shows what a later step needs."""
     good = [run for run in runs if run.passed is not False]
-    used, swept, revealed = Counter[str](), Counter[str](), Counter[str]()
+    used, missed, found = Counter[str](), Counter[str](), Counter[str]()
     for run in good[:: 1 + len(good) // _SURVEYED_RUNS]:
         done = [move for move in moves(run) if not move.refused]
         calls = Counter(operation for operation, _ in {(move.operation, move.action.text) for move in done})
+        ahead = [(move, done[index + 1 : index + 1 + _AHEAD]) for index, move in enumerate(done)]
         used.update(calls.keys())
-        swept.update(operation for operation, count in calls.items() if count >= _SEARCH_CALLS)
-        revealed.update(
-            {
-                move.operation
-                for i, move in enumerate(done)
-                if any(_reveals(move, later) for later in done[i + 1 : i + 4])
-            }
+        missed.update(
+            {m.operation for m, later in ahead if calls[m.operation] > 1 and not any(_feeds(m, step) for step in later)}
         )
-    return frozenset(name for name, count in used.items() if min(swept[name], revealed[name]) >= _SEARCH_SHARE * count)
+        found.update({m.operation for m, later in ahead if any(_discovers(m, step) for step in later)})
+    return frozenset(
+        name
+        for name, count in used.items()
+        if missed[name] >= _MISS_SHARE * count and found[name] >= _FIND_SHARE * count
+    )
 
 
 def essential(run: Run, searching: frozenset[str]) -> list[Move]:
@@ -137,36 +139,41 @@ def essential(run: Run, searching: frozenset[str]) -> list[Move]:
 
 def _leads_on(move: Move, later: Sequence[Move]) -> bool:
     if move.action.kind == "sql":
-        asked = {
-            slot.value
-            for step in later
-            for slot, origin in zip(step.action.slots, step.origins, strict=True)
-            if origin == move.operation
-        }
-        return not later[-1].action.only_looks or any(len(value) > 1 for value in asked)
+        return not later[-1].action.only_looks or any(_discovers(move, step) for step in later)
     if move.action.kind == "call" and all(step.operation != move.operation for step in later):
         return True  # What a tool showed may have decided the rest without lending it a value.
-    values = {slot.value for slot in move.action.slots}
     for step in later:
-        if step.operation == move.operation and move.action.kind == "text":
-            return False  # The later call undoes this one, as a second move does a first.
-        if step.operation != move.operation and (
-            values & {slot.value for slot in step.action.slots} or _reveals(move, step)
-        ):
+        if _feeds(move, step):
             return True
+        # A text command changes where the agent stands, so it serves the next real step or none.
+        if move.action.kind == "text" and (step.operation == move.operation or not step.searches):
+            break
     return False
 
 
-def _reveals(move: Move, later: Move) -> bool:
+def _feeds(move: Move, later: Move) -> bool:
+    """Whether the later move, of another operation, uses a value that this one named or showed."""
+    named = {slot.value for slot in move.action.slots}
     return later.operation != move.operation and any(
-        len(slot.value) > 2 and mentions(move.observation, slot.value) and not mentions(move.action.text, slot.value)
+        slot.value in named or (len(slot.value) > 2 and mentions(move.observation, slot.value))
         for slot in later.action.slots
+    )
+
+
+def _discovers(move: Move, later: Move) -> bool:
+    """Whether the later move uses a value that was not known before this one showed it."""
+    return later.operation != move.operation and any(
+        (origin == move.operation or (origin == INSTRUCTION and slot.value != slot.stem))
+        and len(slot.value) > 1
+        and mentions(move.observation, slot.value)
+        and not mentions(move.action.text, slot.value)
+        for slot, origin in zip(later.action.slots, later.origins, strict=True)
     )
 
 
 def asked_values(trace: Iterable[Move], instruction: str) -> dict[str, str]:
     """The values that the moves took from the instruction, each with its role."""
-    values = {}
+    values: dict[str, str] = {}
     for move in trace:
         for slot, origin in zip(move.action.slots, move.origins, strict=True):
             parts = [slot.stem] if origin == INSTRUCTION else borrowed(slot.value, instruction)

@@ -10,7 +10,7 @@ PLACEHOLDER = re.compile(r"<[\w-]+>")
 
 _IDENTIFIER = r"[\w#$/~-][\w./@:#$-]*[\d_@/][\w./@:-]*(?<![.:])|\w+\.[a-z]{1,4}\b|\d+"
 _QUOTED = r"""(?<!\w)(?:"[^"]+"|'[^']+'|`[^`]+`)(?!\w)"""
-_PROPER_NAME = r"(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)*"
+_PROPER_NAME = r"(?<=[a-z,] )(?!(?:IDs?|SQL|JSON|CSV|URL|API)\b)[A-Z]\w+(?: [A-Z]\w+)*"
 _OBVIOUS_VALUE = re.compile(rf"{PLACEHOLDER.pattern}|{_QUOTED}|{_IDENTIFIER}|{_PROPER_NAME}")
 _FILLER = frozenset(
     """a an the some any please kindly me my us our i we you your it its them they their this that these those is are
@@ -52,8 +52,11 @@ def obvious_values(text: str) -> list[str]:
     return [match.strip("\"'`") for match in _OBVIOUS_VALUE.findall(text)]
 
 
-def without_values(text: str) -> str:
-    return _OBVIOUS_VALUE.sub(lambda match: match[0] if PLACEHOLDER.fullmatch(match[0]) else _blank(match[0]), text)
+def without_values(text: str, unless_in: str = "") -> str:
+    def mask(match: re.Match[str]) -> str:
+        return match[0] if PLACEHOLDER.fullmatch(match[0]) or mentions(unless_in, match[0]) else _blank(match[0])
+
+    return _OBVIOUS_VALUE.sub(mask, text)
 
 
 def _blank(value: str) -> str:

@@ -99,11 +99,10 @@ def compare(title: str, runs: list[Run], labels: dict[str, str], embedder: Embed
     unsolved = len({run.task_id for run in runs}) - len(solved)
     pool = sum(skill.words for skill in task_skills(runs, Settings().writer))
     kinds = len({labels[task] for task in solved})
-    print(
-        f"\n### {title}\n\n{len(solved)} solved tasks of {kinds} kinds, {unsolved} unsolved; {pool} words in the pool.\n"
-    )
-    print("| Method | Families | ARI | Purity | Unsolved joined, right / wrong | Words | Of the pool's |")
-    print("|---|---|---|---|---|---|---|")
+    print(f"\n### {title}\n")
+    print(f"{len(solved)} solved tasks of {kinds} kinds, {unsolved} unsolved; {pool} words in the pool.\n")
+    print("| Method | Families | ARI | Purity | Unsolved joined, right / wrong | Words | Of the pool's | Times fewer |")
+    print("|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as home:
         workspace = open_workspace(home, runs, embedder)
         for name, method in METHODS.items():
@@ -111,10 +110,8 @@ def compare(title: str, runs: list[Run], labels: dict[str, str], embedder: Embed
             workspace.evidence.save_draft(None)
             library = consolidate(workspace, None).library
             ari, purity, joined = agreement(library, labels, solved)
-            print(
-                f"| {name} | {len(library.priors)} | {ari:.3f} | {purity:.3f} | {joined} | {library.words} | {library.words / pool:.3f} |",
-                flush=True,
-            )
+            words = f"{library.words} | {library.words / pool:.3f} | {pool / library.words:.1f}"
+            print(f"| {name} | {len(library.priors)} | {ari:.3f} | {purity:.3f} | {joined} | {words} |", flush=True)
 
 
 def main(data: Path, embedder: EmbedderSettings | None = None) -> None:
@@ -174,9 +171,8 @@ def timed(count: int, embedder: EmbedderSettings) -> tuple[float, float, int, fl
 
 
 def scale(sizes: Sequence[int] = (5_000, 50_000), embedder: EmbedderSettings | None = None) -> None:
-    print(
-        f"\n## `consolidate` at scale\n\nSynthetic runs of {PROCEDURES} procedures, {RUNS_PER_TASK} a task, none embedded before.\n"
-    )
+    print("\n## `consolidate` at scale\n")
+    print(f"Synthetic runs of {PROCEDURES} procedures, {RUNS_PER_TASK} a task, none embedded before.\n")
     print("| Runs | Seconds | Times the first | Peak GB | Families | ARI |\n|---|---|---|---|---|---|")
     first = 0.0
     for count in sizes:
