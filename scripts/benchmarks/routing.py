@@ -25,62 +25,113 @@ from glow.workspace import Workspace
 
 Query = tuple[str, str | None]
 """An instruction and its label; None where the library has no family for it."""
-Split = tuple[list[Run], list[Query]]
+Labelled = tuple[Run, str]
+Split = tuple[list[Labelled], list[Query]]
 
 METHODS = ("GLoW", "Paper's rule", "Nearest member", "Nearest member, never abstaining")
-SHARES = ("Right", "Wrong", "Unknown kind served", "Off-topic served")
+SHARES = ("Right", "Wrong", "Abstained", "Unknown kind served", "Off-topic served")
 DRAWS = 5
+
+SHOP_QUESTIONS = (
+    "How many orders did {customer} place?",
+    "How many orders did {customer} cancel?",
+    "How much has {customer} spent in total?",
+    "Which product did {customer} order most recently?",
+    "How many units of {product} are in stock?",
+    "Which warehouse holds the most {product}?",
+    "Who supplies {product}?",
+    "What is the price of {product} in dollars?",
+    "What is the heaviest product from {supplier}?",
+    "What is the cheapest product from {supplier}?",
+    "How many shipments from {supplier} arrived late?",
+    "How many customers live in {city}?",
+    "What is the total value of the stock in {city}?",
+    "What was the revenue in {month}?",
+)
+SHOP_VALUES = {
+    "customer": "Maria Lopez,Chen Wei,Ivan Petrov,Priya Nair,Tom,Aisha Bello,Blue Fern Cafe,Kenji Sato",
+    "product": "copper wire,oak shelves,AA batteries,green tea,hex bolts,Laptop Stand Pro,rope,SKU-4471",
+    "supplier": "Acme,Birk & Sons,Nordic Timber,Globex,Tanaka Tools,Initech,Sunrise Farms,Vulcan Steel",
+    "city": "Oslo,Lima,Cairo,San Antonio,Kuala Lumpur,Leeds,Porto,Denver",
+    "month": "January 2024,March 2023,May 2024,June 2022,August 2024,October 2023,November 2021,December 2024",
+}
 
 
 def read(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def by_family(runs: Iterable[Run]) -> dict[str, list[Run]]:
-    families = defaultdict(list)
-    for run in runs:
-        families[str(run.family)].append(run)
-    return families
+def instructions(path: Path) -> list[str]:
+    return [row["instruction"] for row in read(path)]
+
+
+def by_label(members: Iterable[Labelled]) -> list[list[Labelled]]:
+    groups = defaultdict(list)
+    for run, label in members:
+        groups[label].append((run, label))
+    return list(groups.values())
+
+
+def member(instruction: str, label: str, part: int = 0) -> Labelled:
+    """A solved task whose family is given. A label with several parts makes as many families."""
+    return Run(instruction=instruction, family=f"{label}-{part}", success=True), label
 
 
 def goals(data: Path, name: str) -> Split:
-    members = read(data / name / "members.jsonl")
-    runs = [Run(instruction=row["instruction"], family=row["label"], success=True) for row in members]
-    return runs, [(row["instruction"], row["label"]) for row in read(data / name / "queries.jsonl")]
+    members = [member(row["instruction"], row["label"]) for row in read(data / name / "members.jsonl")]
+    return members, [(row["instruction"], row["label"]) for row in read(data / name / "queries.jsonl")]
 
 
 def alfred(data: Path) -> list[Split]:
-    runs, queries = goals(data, "alfred")
+    members, queries = goals(data, "alfred")
     draws = [random.Random(seed) for seed in range(DRAWS)]
-    return [([run for own in by_family(runs).values() for run in draw.sample(own, 30)], queries) for draw in draws]
+    return [([one for own in by_label(members) for one in draw.sample(own, 30)], queries) for draw in draws]
 
 
-def demonstrations(data: Path) -> list[Run]:
+def demonstrations(data: Path, families_given: bool) -> list[Labelled]:
     labels = {row["task_id"]: row["label"] for row in read(data / "geoquery/labels.jsonl")}
-    return [Run(**row, family=labels[row["task_id"]]) for row in read(data / "geoquery/demonstrations.jsonl")]
+    rows = [(row, labels[row["task_id"]]) for row in read(data / "geoquery/demonstrations.jsonl")]
+    return [(Run(**row, family=label if families_given else None), label) for row, label in rows]
 
 
-def hold_out(runs: list[Run], held: list[Run]) -> Split:
-    known = {run.family for run in runs}
-    return runs, [(run.instruction, run.family if run.family in known else None) for run in held]
+def hold_out(members: list[Labelled], held: list[Labelled]) -> Split:
+    known = {label for _, label in members}
+    return members, [(run.instruction, label if label in known else None) for run, label in held]
 
 
 def geoquery(data: Path) -> list[Split]:
-    """Each fifth of the demonstrations against a library of the rest."""
-    runs = demonstrations(data)
+    """Each fifth of the demonstrations against the families that `consolidate` finds in the rest."""
+    runs = demonstrations(data, families_given=False)
     random.Random(1).shuffle(runs)
     return [hold_out([r for n, r in enumerate(runs) if n % DRAWS != fold], runs[fold::DRAWS]) for fold in range(DRAWS)]
 
 
-def small_libraries(data: Path) -> list[Split]:
-    """Six GeoQuery families of 1 to 4 members, asked their other questions and those of three absent families."""
-    families = [own for own in by_family(demonstrations(data)).values() if len(own) >= 8]
+def small_geoquery(data: Path) -> list[Split]:
+    """Six query groups as families of 1 to 4, asked their other questions and those of three absent groups."""
+    groups = [own for own in by_label(demonstrations(data, families_given=True)) if len(own) >= 8]
     splits = []
     for draw in (random.Random(seed) for seed in range(4 * DRAWS)):
-        drawn = [draw.sample(own, 8) for own in draw.sample(families, 9)]
-        members = [run for own in drawn[:6] for run in own[: draw.randint(1, 4)]]
-        splits.append(hold_out(members, [run for own in drawn for run in own[4:]]))
+        drawn = [draw.sample(own, 8) for own in draw.sample(groups, 9)]
+        members = [one for own in drawn[:6] for one in own[: draw.randint(1, 4)]]
+        splits.append(hold_out(members, [one for own in drawn for one in own[4:]]))
     return splits
+
+
+def shop(seed: int) -> Split:
+    """3 to 10 families of 1 to 4 made-up questions about one database. The first kind is split over two families."""
+    draw = random.Random(seed)
+    known = draw.randint(2, 9)
+    members, held = [], []
+    for place, question in enumerate(draw.sample(SHOP_QUESTIONS, known + 3)):
+        slot = question[question.index("{") + 1 : question.index("}")]
+        texts = [question.format(**{slot: value}) for value in draw.sample(SHOP_VALUES[slot].split(","), 8)]
+        label = f"kind-{place}"
+        if place == 0:
+            members += [member(text, label, n % 2) for n, text in enumerate(texts[: draw.randint(2, 4)])]
+        elif place < known:
+            members += [member(text, label) for text in texts[: draw.randint(1, 4)]]
+        held += [member(text, label) for text in texts[4:]]
+    return hold_out(members, held)
 
 
 def in_log(instruction: str, seed: int) -> str:
@@ -94,88 +145,77 @@ def in_log(instruction: str, seed: int) -> str:
     return "\n".join(lines)
 
 
-def plain_library(runs: Iterable[Run]) -> Library:
-    """A prior for each family that only repeats its first instruction, so that timing leaves the writers out."""
-    return Library(
-        priors=[
-            Prior(
-                family=family,
-                name=family,
-                when=own[0].instruction,
-                text=Procedure(when=own[0].instruction).render(),
-                members=[Member(task_id=run.task, task_hash=run.task, instruction=run.instruction) for run in own],
-            )
-            for family, own in by_family(runs).items()
-        ]
-    )
-
-
-def route(runs: list[Run], asked: list[str], settings: Settings, embedder: Embedder) -> list[list[str | None]]:
-    """For each of METHODS, the label that it serves for each instruction."""
+def route(members: list[Labelled], asked: list[str], settings: Settings, embedder: Embedder) -> list[list[set[str]]]:
+    """For each of METHODS and each instruction, the labels that the served family holds; none for an abstention."""
+    labels = {run.task: label for run, label in members}
     with tempfile.TemporaryDirectory() as home:
         workspace = Workspace(home)
         workspace.settings, workspace.embedder = settings, embedder
-        workspace.evidence.add_runs(runs)
+        workspace.evidence.add_runs(run for run, _ in members)
         version = Version(library=consolidate(workspace, None).library)
         served = [
-            [answer.name for answer in Recaller(version, embedder, method, Path(home)).recall(asked)]
+            [answer.family for answer in Recaller(version, embedder, method, Path(home)).recall(asked)]
             for method in (settings, settings.with_paper_method())
         ]
-    prefix = settings.embedder.query_prefix
-    members = embedder.embed([prefix + run.instruction for run in runs])
-    cosines = embedder.embed([prefix + text for text in asked]) @ members.T
+    priors, prefix = version.library.priors, settings.embedder.query_prefix
+    owners = [prior.family for prior in priors for _ in prior.members]
+    vectors = embedder.embed([prefix + one.instruction for prior in priors for one in prior.members])
+    cosines = embedder.embed([prefix + text for text in asked]) @ vectors.T
     for floor in (settings.recall.threshold, -1):
-        served.append([runs[row.argmax()].family if row.max() >= floor else None for row in cosines])
-    return served
+        served.append([owners[row.argmax()] if row.max() >= floor else None for row in cosines])
+    holds = {prior.family: {labels[one.task_hash] for one in prior.members} for prior in priors}
+    return [[holds[family] if family else set() for family in families] for families in served]
 
 
 def measure(
-    splits: list[Split], off_topic: list[str], settings: Settings, embedder: Embedder
-) -> dict[str, list[float]]:
-    """For each method, means over the splits: right, wrong, unknown served and off-topic served."""
+    name: str, splits: list[Split], off_topic: list[str], settings: Settings, embedder: Embedder
+) -> list[list[str]]:
+    """A row for each method, with the means of SHARES over the splits."""
     shares = defaultdict(list)
-    for runs, queries in splits:
+    for members, queries in splits:
         asked = [text for text, _ in queries] + off_topic
-        for method, served in zip(METHODS, route(runs, asked, settings, embedder), strict=True):
+        for method, served in zip(METHODS, route(members, asked, settings, embedder), strict=True):
             pairs = [(label, got) for (_, label), got in zip(queries, served, strict=False)]
-            shares[method].append(
-                [
-                    mean(got == label for label, got in pairs if label),
-                    mean(got not in (label, None) for label, got in pairs if label),
-                    mean(got is not None for label, got in pairs if not label),
-                    mean(got is not None for got in served[len(queries) :]),
-                ]
-            )
-    return {method: [mean(column) for column in zip(*rows, strict=True)] for method, rows in shares.items()}
+            right = mean(label in got for label, got in pairs if label)
+            abstained = mean(not got for label, got in pairs if label)
+            unknown = mean(bool(got) for label, got in pairs if not label)
+            stray = mean(map(bool, served[len(queries) :]))
+            shares[method].append([right, abs(1 - right - abstained), abstained, unknown, stray])
+    return [
+        [name, method, *(f"{mean(column):.1%}" for column in zip(*rows, strict=True))]
+        for method, rows in shares.items()
+    ]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def accuracy(data: Path, settings: Settings, embedder: Embedder) -> str:
-    off_topic = [row["instruction"] for row in read(data / "offtopic.jsonl")]
-    sets = {
-        "ALFRED, 30 members, 5 draws": alfred(data),
-        "WebArena, 3 members": [goals(data, "webarena")],
-        "GeoQuery, 5 folds": geoquery(data),
-        "GeoQuery, 6 small families, 20 draws": small_libraries(data),
+def short_sets(data: Path) -> dict[str, tuple[list[Split], list[str]]]:
+    """Each set's splits and its off-topic requests."""
+    shell, geography = instructions(data / "offtopic.jsonl"), instructions(data / "geoquery/demonstrations.jsonl")
+    return {
+        "ALFRED, 30 members, 5 draws": (alfred(data), shell),
+        "WebArena, 3 members": ([goals(data, "webarena")], shell),
+        "GeoQuery, consolidated, 5 folds": (geoquery(data), shell),
+        "GeoQuery, 6 small families, 20 draws": (small_geoquery(data), shell),
+        "Made-up shop, 20 draws": ([shop(seed) for seed in range(4 * DRAWS)], shell + geography[::5]),
     }
-    rows = [
-        [name, method, *(f"{share:.1%}" for share in shares)]
-        for name, splits in sets.items()
-        for method, shares in measure(splits, off_topic, settings, embedder).items()
-    ]
-    return table(["Set", "Method", *SHARES], rows)
 
 
-def long_instructions(data: Path, settings: Settings, embedder: Embedder) -> str:
+def long_sets(data: Path) -> dict[str, tuple[list[Split], list[str]]]:
     """Every third WebArena query and off-topic request, each inside a log."""
     members, queries = goals(data, "webarena")
     buried = [(in_log(text, n), label) for n, (text, label) in enumerate(queries[::3])]
-    off_topic = [in_log(row["instruction"], n) for n, row in enumerate(read(data / "offtopic.jsonl")[::3])]
-    shares = measure([(members, buried)], off_topic, settings, embedder)
-    return table(["Inside 100 kB logs", *SHARES], [[name, *map("{:.1%}".format, shares[name])] for name in METHODS])
+    off_topic = [in_log(text, n) for n, text in enumerate(instructions(data / "offtopic.jsonl")[::3])]
+    return {"WebArena inside 100 kB logs": ([(members, buried)], off_topic)}
+
+
+def plain_prior(runs: list[Run]) -> Prior:
+    """One that only repeats its first instruction, so that timing leaves the writers out."""
+    name, when = str(runs[0].family), runs[0].instruction
+    members = [Member(task_id=run.task, task_hash=run.task, instruction=run.instruction) for run in runs]
+    return Prior(family=name, name=name, when=when, text=Procedure(when=when).render(), members=members)
 
 
 def made_up_family(number: int) -> list[Run]:
@@ -211,7 +251,7 @@ def scale(settings: Settings, sizes: Sequence[int] = (10, 10_000), queries: int 
     with tempfile.TemporaryDirectory() as home:
         for size in sizes:
             families = [made_up_family(number) for number in range(size)]
-            version = Version(library=plain_library(run for own in families for run in own[:3]))
+            version = Version(library=Library(priors=[plain_prior(own[:3]) for own in families]))
             recaller = Recaller(version, embedder, settings, Path(home))
             start = time.perf_counter()
             recaller.prepare()
@@ -257,7 +297,9 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as scratch:
         embedder = CachedEmbedder(open_embedder(settings), Evidence(options.cache or Path(scratch)).shelf("vectors"))
-        print((long_instructions if options.logs else accuracy)(options.data, settings, embedder))
+        sets = (long_sets if options.logs else short_sets)(options.data)
+        rows = [row for name, parts in sets.items() for row in measure(name, *parts, settings, embedder)]
+    print(table(["Set", "Method", *SHARES], rows))
 
 
 if __name__ == "__main__":
