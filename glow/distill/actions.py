@@ -45,14 +45,14 @@ class Action:
     flags: str = ""
 
     @property
-    def label(self) -> str:
-        """The operation, short enough for a sentence."""
-        return self.operation.split()[0] if self.kind == "sql" else self.operation
+    def procedure(self) -> str:
+        """The same for two actions that do one thing in different forms."""
+        return sql.essence(self.operation) if self.kind == "sql" else self.operation
 
     @property
     def only_looks(self) -> bool:
         if self.kind == "sql":
-            return self.label in ("select", "with", "pragma")
+            return self.operation.startswith(("select", "with", "pragma"))
         return self.kind == "shell" and ">" not in self.text and set(self.operation.split(" | ")) <= shell.LOOKING
 
 
@@ -79,7 +79,7 @@ def parse(text: str) -> Action:
 
 
 def _slot(text: str, start: int, end: int, role: str) -> Slot:
-    return Slot(start, end, role, text[start:end], text[start:end])
+    return Slot(start, end, role, text[start:end], text[start:end].replace("''", "'"))
 
 
 def _call(text: str, call: re.Match[str]) -> Action:

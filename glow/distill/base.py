@@ -22,7 +22,8 @@ def base_prior(families: Sequence[Family]) -> str:
 def _lessons(family: Family) -> list[str]:
     failures = own_failures(family.runs)[-_RUNS:]
     passes = [run for run in family.runs if run.passed][-_RUNS:]
-    if len(failures) < 2 or not passes:
+    # Where one action solves a task, an agent is best served by the example and no advice.
+    if len(failures) < 2 or not passes or all(card.is_one_action for card in family.founders):
         return []
     failing, passing = (Counter(habit for run in runs for habit in _habits(run)) for runs in (failures, passes))
     return [

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from glow.distill.traces import Move, asked_values, essential, moves, searching_operations
+from glow.distill.actions import parse
+from glow.distill.traces import Move, asked_values, essential, is_refusal, moves, searching_operations
 from glow.distill.wording import gist
 from glow.records import Member, Run
 
@@ -43,6 +44,14 @@ class Card:
         return next((run.skill for run in reversed(self.runs) if run.skill), "")
 
     @cached_property
+    def is_one_action(self) -> bool:
+        """One query, command or call solved it, and it was no conversation that happened to need one tool."""
+        if self.best is None or len(self.trace) != 1:
+            return False
+        spoken = (step for step in self.best.steps if parse(step.action).kind == "speech")
+        return self.trace[0].action.kind == "sql" or sum(not is_refusal(step.observation) for step in spoken) < 2
+
+    @cached_property
     def values(self) -> dict[str, str]:
         """The instruction's values, each with its role, as the task's own actions show them."""
         if self.best:
@@ -78,11 +87,12 @@ def _card(runs: list[Run], searching: frozenset[str]) -> Card:
     return Card(runs, best, trace, searching)
 
 
-def _effort(run: Run, trace: Sequence[Move]) -> tuple[bool, int, int, int]:
+def _effort(run: Run, trace: Sequence[Move]) -> tuple[int, ...]:
     return (
         not trace,
         sum(not move.searches for move in trace),
-        len(run.steps),
+        -len(asked_values(trace, run.instruction)),  # A pass that ignores a value of the task may be luck.
+        len(trace),
         sum(len(move.action.text) for move in trace),
     )
 
@@ -104,7 +114,7 @@ def _skeleton(trace: Sequence[Move], constants: set[tuple[str, str]]) -> tuple[s
     for move in dict.fromkeys(replace(move, observation="", origins=(), consented=False) for move in working):
         fixed = sorted({slot.value for slot in move.action.slots if (move.operation, slot.value) in constants})
         # Where one command is the whole procedure, its flags are its steps.
-        feature = " ".join([move.operation, *fixed, move.action.flags if len(working) == 1 else ""]).strip()
+        feature = " ".join([move.action.procedure, *fixed, move.action.flags if len(working) == 1 else ""]).strip()
         uses[feature] += 1
         if uses[feature] <= 2:
             features.append(feature if uses[feature] == 1 else f"{feature} again")

@@ -1,12 +1,13 @@
 """Which earlier prior each family continues, and the id and name of one that is new."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import count, groupby
 
 from glow.distill.families import Family
 from glow.distill.refine import core
-from glow.distill.wording import VALUE, slug
+from glow.distill.wording import VALUE, gist, slug, substitute
 from glow.records import Prior, digest
 
 _NAME_WORDS = 8
@@ -75,9 +76,10 @@ def _describe(family: Family, spread: Counter[str]) -> str:
         twice = " twice" if f"{operations[-1]} again" in shared else ""
         return " ".join(operations) + twice
     words = Counter(card.gist for card in family.founders).most_common(1)[0][0]
-    roles = iter(dict.fromkeys(role.removesuffix("_name") for role in typical.values.values()))
-    named = groupby(next(roles, "") if word == VALUE else word for word in words)
-    return " ".join([word for word, _ in named if word][:_NAME_WORDS])
+    card = next(card for card in family.founders if card.gist == words)
+    roles = {value: re.sub("_(name|id)$", "", role).replace("_", " ") for value, role in card.values.items()}
+    named = groupby(gist(substitute(card.instruction, roles)))
+    return " ".join([word for word, _ in named if word != VALUE][:_NAME_WORDS])
 
 
 def _unique(name: str, taken: set[str]) -> str:

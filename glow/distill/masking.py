@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from glow.distill.actions import Slot
 from glow.distill.cards import Card
-from glow.distill.traces import INSTRUCTION, Move, borrowed
-from glow.distill.wording import find, looks_particular, mentions, substitute, without_values
+from glow.distill.traces import INSTRUCTION, Move, borrowed, role_of
+from glow.distill.wording import as_named, find, looks_particular, substitute, without_values
 from glow.procedure import Example
 
 _CONSTANT_SHARE = 0.95
@@ -33,9 +33,10 @@ class Masks:
             for slot in move.action.slots:
                 owner, owned = _owner(move, slot, trace[index + 1 :])
                 if part := self._instance_part(owner, owned, instruction):
-                    whole = part == slot.stem and not numbered
+                    whole = part == slot.stem and not (numbered and move.action.kind == "text")
                     start = slot.start + max(0, find(slot.value, part))
-                    name = names.of(slot.value if whole else part, part, owned.role, move.action.kind == "text")
+                    role = role_of(part, owned)
+                    name = names.of(slot.value if whole else part, part, role, move.action.kind == "text")
                     edits.append((start, slot.end if whole else start + len(part), name))
             for start, end, name in reversed(edits):
                 text = text[:start] + name + text[end:]
@@ -81,7 +82,7 @@ def learn_masks(cards: Sequence[Card]) -> Masks:
         for key, origin in found.items():
             origins[key].add(origin)
     asked = {key for key in uses if origins[key] == {INSTRUCTION}}
-    always_asked = {key for key in asked if all(mentions(text, key[1]) for text in instructions)}
+    always_asked = {key for key in asked if all(as_named(text, key[1]) for text in instructions)}
     # Paraphrases of one question share its value, which is no constant unless something else varies beside it.
     contrasted = always_asked != asked
 

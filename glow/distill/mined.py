@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from glow.config import WriterSettings
-from glow.distill.actions import parse
 from glow.distill.budget import fit
 from glow.distill.cards import Card
 from glow.distill.families import Family
@@ -19,6 +18,7 @@ from glow.records import as_text
 
 _TASKS = 200
 _PITFALLS = 3
+_WORDINGS = 2
 _SHORT_INSTRUCTION = 30
 
 
@@ -33,15 +33,14 @@ def mine(family: Family, settings: WriterSettings) -> Writing:
     founders = family.founders[:_TASKS]
     masks = learn_masks([*founders, *family.unsolved[:_TASKS]])
     masked = {card: masks.example(card.instruction, card.trace) for card in founders}
-    when = _when(masked, 2)
+    when = _when(masked)
     acting = [card for card in founders if card.trace]
     examples = _examples({card: masked[card] for card in acting})[: settings.examples]
     if not acting:
         procedure = Procedure(when=when, steps=_shared_advice(founders) or _answer_form(founders))
-    elif examples and 2 * sum(map(_is_one_action, acting)) > len(acting):
+    elif examples and 2 * sum(card.is_one_action for card in acting) > len(acting):
         # The example says it all, and a small model does worse with prose around it.
-        others = {card: example for card, example in masked.items() if card.gist != examples[0].gist}
-        procedure = Procedure(when=_when(others, 1) if others else "", examples=[masked[card] for card in examples])
+        procedure = Procedure(examples=[masked[card] for card in examples])
     else:
         steps = shared_steps(acting, masks) or shared_steps(acting[:1], masks)
         examples = examples[:1]
@@ -51,19 +50,13 @@ def mine(family: Family, settings: WriterSettings) -> Writing:
     return Writing(when, procedure, [card.task for card in examples[: len(procedure.examples)]])
 
 
-def _is_one_action(card: Card) -> bool:
-    """Not a conversation that happened to need one tool."""
-    talks = card.best is not None and sum(parse(step.action).kind == "speech" for step in card.best.steps) > 1
-    return len(card.trace) == 1 and not talks
-
-
-def _when(masked: dict[Card, Example], most: int) -> str:
+def _when(masked: dict[Card, Example]) -> str:
     """The commonest ways in which the family's tasks are worded."""
     wordings: dict[tuple[str, ...], list[str]] = {}
     for card, example in masked.items():
         wordings.setdefault(card.gist, []).append(_request(example.instruction))
     ranked = sorted(wordings.values(), key=len, reverse=True)
-    shown = dict.fromkeys(Counter(texts).most_common(1)[0][0] for texts in ranked[:most])
+    shown = dict.fromkeys(Counter(texts).most_common(1)[0][0] for texts in ranked[:_WORDINGS])
     return "Tasks like " + " or ".join(f'"{text}"' for text in shown) + "."
 
 
@@ -79,11 +72,17 @@ def _request(instruction: str) -> str:
 
 def _examples(masked: dict[Card, Example]) -> list[Card]:
     """One card for each form of the procedure, the commonest form first."""
-    forms: dict[tuple[object, ...], list[Card]] = {}
+    blanks = {card: len(set(PLACEHOLDER.findall(example.instruction))) for card, example in masked.items()}
+    most = {card.gist: blanks[card] for card in sorted(masked, key=blanks.__getitem__)}
+    forms: dict[tuple[str, ...], list[Card]] = {}
     for card, example in masked.items():
-        if len(card.instruction.split()) <= _SHORT_INSTRUCTION or _is_one_action(card):
-            literals = re.findall(r"'[^'<]*'|\b\d+\b", example.actions[0]) if len(card.trace) == 1 else []
-            forms.setdefault((card.skeleton, *literals), []).append(card)
+        # One that looked a value up by eye, or had two values coincide, would not carry over to other tasks.
+        if card.is_one_action and blanks[card] == most[card.gist]:
+            constants = re.findall(r"'[^'<]*'|\b\d+\b", example.actions[0])
+            form = sorted([*card.trace[0].operation.split(), *constants])  # The order of two filters is no new form.
+            forms.setdefault((*card.skeleton, *form), []).append(card)
+        elif not card.is_one_action and len(card.instruction.split()) <= _SHORT_INSTRUCTION:
+            forms.setdefault(card.skeleton, []).append(card)
     return [_typical(cards, masked) for cards in sorted(forms.values(), key=len, reverse=True)]
 
 
@@ -100,7 +99,7 @@ def _typical(cards: Sequence[Card], masked: dict[Card, Example]) -> Card:
             len(PLACEHOLDER.findall(masked[card].instruction)),
             wordings[card.gist],
             phrasings[masked[card].instruction],
-            -len(card.instruction),
+            -len(card.instruction) - len("".join(masked[card].actions)),
         ),
     )
 

@@ -63,21 +63,16 @@ def _merge_by_wording(groups: Sequence[Group]) -> list[Group]:
     merged: list[Group] = []
     hosts: dict[Hashable, list[int]] = defaultdict(list)
     for group in sorted(groups, key=len, reverse=True):
-        votes = Counter(index for card in group for index in hosts[_wording(card)])
+        votes = Counter(index for card in group for index in hosts[card.gist])
         fitting = (i for i, count in votes.most_common(3) if 2 * count >= len(group) and _variants(merged[i], group))
         host = next(fitting, len(merged))
         if host == len(merged):
             merged.append([])
         merged[host] += group
-        for wording in {_wording(card) for card in group}:
+        for wording in {card.gist for card in group}:
             if host not in hosts[wording]:
                 hosts[wording].append(host)
     return merged
-
-
-def _wording(card: Card) -> Hashable:
-    # The roles tell "the population of <city>" from "the population of <state>".
-    return card.gist, frozenset(card.values.values()) if _query_names(card) else None
 
 
 def _variants(host: Group, guest: Group) -> bool:

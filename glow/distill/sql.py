@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 _STATEMENT = re.compile(
     r"\s*(select\s.*\bfrom\b|select\s+(\w*\(|\d)|with\s.*\bas\s*\(|insert\s+(or \w+ )?into\s|update\s+\S+\s+set\s"
@@ -11,6 +12,12 @@ _STATEMENT = re.compile(
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|\d+(?:\.\d+)?\b|\w+|[<>!=]+|\S""")
 _COMMENT = re.compile(r"""('(?:[^']|'')*'|"[^"]*")|--[^\n]*""")
 _COMPARISONS = {"=", "==", "!=", "<>", "<", ">", "<=", ">=", "like"}
+_TELLING = frozenset(
+    "count sum avg min max desc not null group having except intersect union offset < > <= >= != <>".split()  # noqa: SIM905
+)
+_ALIAS = re.compile(r"\b(?:from|join)\s+(\w+)\s+(?:as\s+)?(?!join\b)(\w+)")
+_COUNTED = re.compile(r"count \( ([*?_]|(\w+_)?id) \)")
+_KEY = re.compile(r"(\w+_)?id")
 _KEYWORDS = frozenset(
     """select from where and or not in like between is null as on using join inner left right outer full cross natural
     group order by having limit offset union intersect except all distinct asc desc case when then else end exists
@@ -45,22 +52,51 @@ def shape(statement: str) -> str:
     return re.sub(r"\?( , \?)+", "?", " ".join(kept))
 
 
+def essence(shape: str) -> str:
+    """What a query returns, reads and filters on. A join and a subquery for one question have the same."""
+    if not shape.startswith("select "):
+        return shape
+    output, _, rest = _COUNTED.sub("count", shape).removeprefix("select ").partition(" from ")
+    # Scaling by a number is a matter of form, as in `/ 100` and `* 0.01`.
+    returned = re.sub(r"[*/] \?|\? \*", "", output).split()
+    parts = {f"returns:{token}" for token in returned if _is_name(token) or token in {*_TELLING, *"+-*/"}}
+    tables, column = [], ""
+    for previous, token in pairwise(["from", *rest.split()]):
+        if previous in ("from", "join") and _is_name(token):
+            tables.append(token)
+        elif token == "?":
+            parts.add(f"{column}:?")
+        elif _is_name(token) or token == "limit":
+            column = token
+            parts |= set() if _KEY.fullmatch(token) else {token}
+        elif token in _TELLING:
+            parts.add(f"{column}:{token}" if token[0] in "<>!" else token)
+    return " ".join(["select", *sorted(parts), "from", *sorted(tables)])
+
+
 def names(shape: str) -> set[str]:
     """The tables and columns of a shape."""
-    return set(filter(_is_name, shape.split())) - {"_"}
+    return set(filter(_is_name, shape.split()))
 
 
 def literals(statement: str) -> Iterator[tuple[int, int, str]]:
     """Where each literal's value starts and ends, and the column that it is compared with."""
-    column = "value"
+    aliases = {alias: table for table, alias in _ALIAS.findall(statement.lower())}
+    column, table, words = "value", "", ["", ""]
     for match, literal in _tokens(statement):
-        token = match[0]
+        token, word = match[0], match[0].strip('"').lower()
         if literal:
             value = token.strip("'\"%")
             start = match.start() + token.find(value)
             yield start, start + len(value), column
-        elif _is_name(word := token.strip('"').lower()) or word in ("limit", "offset", "count"):
+        elif words[-1] in ("from", "join", "update") and _is_name(word):
+            table = "" if words[-1] == "join" else word  # After a join, a bare column may be of either table.
+        elif word in ("name", "id"):  # Alone, these would make placeholders that say nothing.
+            owner = aliases.get(words[-2], words[-2]) if words[-1] == "." else table
+            column = f"{re.sub('ie$', 'y', owner.removesuffix('s'))}_{word}".lstrip("_")
+        elif _is_name(word) or word in ("limit", "offset", "count"):
             column = word
+        words.append(word)
 
 
 def _tokens(statement: str) -> Iterator[tuple[re.Match[str], bool]]:
@@ -72,4 +108,4 @@ def _tokens(statement: str) -> Iterator[tuple[re.Match[str], bool]]:
 
 
 def _is_name(token: str) -> bool:
-    return token.isidentifier() and token not in _KEYWORDS
+    return token.isidentifier() and token not in _KEYWORDS and token != "_"

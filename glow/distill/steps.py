@@ -13,6 +13,7 @@ from glow.procedure import one_line
 from glow.records import Run
 
 _KEPT_SHARE = 0.2
+_KEPT_SEARCH_SHARE = 0.05  # Seldom needed, but the next step cannot be taken without it.
 _REQUIRED_SHARE = 0.75
 _TASKS = 100
 _RUNS_PER_TASK = 4
@@ -43,12 +44,14 @@ def shared_steps(cards: Sequence[Card], masks: Masks) -> list[str]:
     kept = {
         key
         for key, found in uses.items()
-        if len(found) >= _KEPT_SHARE * len(paths) and len({use.task for use in found}) >= witnesses
+        if len(found) >= (_KEPT_SEARCH_SHARE if key[2] else _KEPT_SHARE) * len(paths)
+        and len({use.task for use in found}) >= witnesses
     }
     steps = []
     for key in _order(paths, kept):
-        step = _describe(uses[key])
-        steps.append(step if len(uses[key]) >= _REQUIRED_SHARE * len(paths) else f"If needed: {step}")
+        text, required = _form(uses[key]), len(uses[key]) >= _REQUIRED_SHARE * len(paths)
+        notes = _notes(uses[key]) if required or not key[2] else []
+        steps.append(", ".join([f"`{text}`" if required else f"If needed: `{text}`", *notes]))
     return steps
 
 
@@ -84,7 +87,7 @@ def _order(paths: Sequence[dict[_Key, _Use]], kept: set[_Key]) -> list[_Key]:
     return order
 
 
-def _describe(uses: Sequence[_Use]) -> str:
+def _form(uses: Sequence[_Use]) -> str:
     # Of the common forms, the one with the most placeholders assumes the least about which values coincide.
     forms = Counter(use.text for use in uses).most_common()
     text = max(
@@ -96,7 +99,7 @@ def _describe(uses: Sequence[_Use]) -> str:
         text = f"{move.operation}({', '.join(_top_arguments(move.action.text))})"
     elif move.action.kind == "call" and len(set(roles := _NUMBERED.findall(text))) == len(roles):
         text = _NUMBERED.sub(r"<\1>", text)  # The step stands for every call, not for the second.
-    return ", ".join([f"`{clip(text, 60)}`", *_notes(uses)])
+    return clip(text, 60)
 
 
 def _top_arguments(call: str) -> list[str]:
@@ -134,7 +137,7 @@ def _notes(uses: Sequence[_Use]) -> list[str]:
             notes.append("once for each")
     elif (
         move.searches
-        and mostly(sum(not use.move.origins or use.move.origins[0] == "" for use in uses))
+        and mostly(sum(INSTRUCTION not in use.move.origins for use in uses))
         and PLACEHOLDER.search(uses[0].text)
     ):
         notes.append("trying each in turn")

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from glow.distill.actions import Action, parse
-from glow.distill.wording import mentions, obvious_values
+from glow.distill.actions import Action, Slot, parse
+from glow.distill.wording import as_named, mentions, obvious_values
 from glow.records import Run, Step
 
 INSTRUCTION, USER = "<instruction>", "<user>"
@@ -14,7 +14,7 @@ INSTRUCTION, USER = "<instruction>", "<user>"
 _REFUSAL = re.compile(
     r"""^(\{\s*["']error["']\s*:\s*(?!\s|null|None|false|"")"""
     r"|([\w.]+ ){0,2}[\w.]*(error|exception)\s*[:(]|error\b|traceback\b|not (a valid|allowed|found)\b"
-    r"|fatal\b|failed\b|invalid\b|unknown\b|unrecogni[sz]ed\b|denied\b|refused\b|no such\b"
+    r"|fatal\b|failed\b|invalid\b|unknown\b|unrecogni[sz]ed\b|denied\b|refused\b|no such\b|incomplete input\b"
     r"|nothing (happen|change)|(you |i )?(can't|cannot|could not|couldn't)\b|ambiguous\b|misuse of\b|near \S+ syntax)"
     r"|^[^\[{\n]{0,80}(syntax error|no such (file|column|table)|not found|permission denied|does not exist)",
     re.I,
@@ -77,7 +77,7 @@ def moves(run: Run) -> list[Move]:
     steps = run.steps
     if not steps and isinstance(run.answer, str) and parse(run.answer).kind != "text":
         steps = [Step(action=run.answer)]
-    found, seen, consented = [], [(INSTRUCTION, run.instruction)], False
+    found, seen, consented = [], list[tuple[str, str]](), False
     for step in steps:
         action = parse(step.action)
         # Words to which nothing replied, and which are the whole run, are an answer and not a command.
@@ -89,7 +89,7 @@ def moves(run: Run) -> list[Move]:
             continue
         origins = tuple(
             INSTRUCTION
-            if mentions(run.instruction, slot.stem)
+            if _is_asked(slot, action, run.instruction)
             else next((source for source, text in seen if mentions(text, slot.value)), "")
             for slot in action.slots
         )
@@ -99,6 +99,17 @@ def moves(run: Run) -> list[Move]:
             seen.append((action.operation, step.observation))
         consented = False
     return found
+
+
+def _is_asked(slot: Slot, action: Action, instruction: str) -> bool:
+    if not as_named(instruction, slot.stem):
+        return False
+    # The 1 of "in aisle 1" is that of `aisle = 1`, and not that of `limit 1`.
+    roles = {other.role for other in action.slots if other.stem == slot.stem}
+    if len(roles) == 1 or not slot.stem.isdecimal():
+        return True
+    named = {role for role in roles if mentions(instruction, f"{role.partition('_')[0]} {slot.stem}")}
+    return slot.role in (named or roles - {"limit", "offset", "count"} or roles)
 
 
 def searching_operations(runs: Sequence[Run]) -> frozenset[str]:
@@ -177,8 +188,13 @@ def asked_values(trace: Iterable[Move], instruction: str) -> dict[str, str]:
     for move in trace:
         for slot, origin in zip(move.action.slots, move.origins, strict=True):
             parts = [slot.stem] if origin == INSTRUCTION else borrowed(slot.value, instruction)
-            values |= {part.lower(): slot.role for part in parts}
+            values |= {part.lower(): role_of(part, slot) for part in parts}
     return values
+
+
+def role_of(part: str, slot: Slot) -> str:
+    """What to call as much of a slot as the task gave."""
+    return "year" if part != slot.stem and re.fullmatch(r"(19|20)\d\d", part) else slot.role
 
 
 def borrowed(value: str, instruction: str) -> list[str]:

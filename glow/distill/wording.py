@@ -14,7 +14,7 @@ _PROPER_NAME = r"(?<=[a-z,] )(?!(?:IDs?|SQL|JSON|CSV|URL|API)\b)[A-Z]\w+(?: [A-Z
 _OBVIOUS_VALUE = re.compile(rf"{PLACEHOLDER.pattern}|{_QUOTED}|{_IDENTIFIER}|{_PROPER_NAME}")
 _FILLER = frozenset(
     """a an the some any please kindly me my us our i we you your it its them they their this that these those is are
-    was were be been am do does did has have had of in on at into for and s can could would will there what which
+    was were be been am do does did has have had of in on at into for and s es can could would will there what which
     tell give show""".split()  # noqa: SIM905
 )
 
@@ -34,14 +34,29 @@ def mentions(text: str, value: str) -> bool:
     return find(text, value) >= 0
 
 
+def as_named(instruction: str, value: str) -> str:
+    """The value as the instruction has it, perhaps in the plural, or nothing."""
+    if _is_slight(value):
+        return value if re.search(rf"(?<=\s){value.upper()}\b(?!')", instruction) else ""
+    endings = ("", "s", "es") if len(value) > 2 and value[-1].isalpha() else ("",)
+    return next((value + ending for ending in endings if mentions(instruction, value + ending)), "")
+
+
+def _is_slight(value: str) -> bool:
+    """A code such as `A` or `in`, which any sentence may hold by chance."""
+    return value.isalpha() and (len(value) == 1 or value.lower() in _FILLER)
+
+
 def substitute(text: str, replacements: dict[str, str]) -> str:
     """Replace whole words, the longest first. The keys are in lower case."""
-    if not (values := [value for value in replacements if mentions(text, value)]):
+    forms = {form: new + form[len(old) :] for old, new in replacements.items() if (form := as_named(text, old))}
+    if not forms:
         return text
-    pattern = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+    ordered = sorted(forms, key=len, reverse=True)
+    pattern = "|".join(f"(?-i:{form.upper()})" if _is_slight(form) else re.escape(form) for form in ordered)
     return re.sub(
         rf"{PLACEHOLDER.pattern}|(?<![^\W_])(?:{pattern})(?![^\W_])",
-        lambda match: replacements.get(match[0].lower(), match[0]),
+        lambda match: forms.get(match[0].lower(), match[0]),
         text,
         flags=re.I,
     )

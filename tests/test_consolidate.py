@@ -1,0 +1,155 @@
+"""What lasts from one consolidation to the next, and how a writer model takes part."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from glow.config import Settings, WriterSettings
+from glow.errors import ModelError
+from glow.models.chat import Reply, Request
+from glow.records import Decision, Library, Prior, Run, Step
+from glow.workflows.consolidate import consolidate
+from glow.workspace import Workspace
+
+WRITTEN = json.dumps({"when": "A state's figure.", "steps": ["1. Filter the table on ohio."], "pitfalls": []})
+
+
+class Scripted:
+    identity = "scripted"
+
+    def __init__(self, reply: str | None = WRITTEN) -> None:
+        self.reply = reply
+        self.prompts: list[str] = []
+
+    def complete(self, request: Request) -> Reply:
+        self.prompts.append(request.messages[-1]["content"])
+        if self.reply is None:
+            raise ModelError("Cannot reach the model.")
+        return Reply(text=self.reply)
+
+
+def lookup(column: str, state: str, success: bool | None = True) -> Run:
+    step = Step(action=f"select {column} from state where name = '{state}'", observation="[[1]]")
+    return Run(instruction=f"what is the {column} of {state}", steps=[step], success=success, feedback="secret rows")
+
+
+def commit(workspace: Workspace, library: Library) -> None:
+    workspace.store.commit(library, Decision(verdict="unverified", reason="test", parent=workspace.store.head()))
+    workspace.evidence.save_draft(None)
+
+
+@pytest.fixture
+def workspace(tmp_path: Path) -> Workspace:
+    workspace = Workspace(tmp_path / "home")
+    workspace.evidence.add_runs([lookup("area", "ohio"), lookup("area", "utah"), lookup("capital", "iowa")])
+    return workspace
+
+
+def test_no_runs_give_an_empty_draft(tmp_path: Path) -> None:
+    workspace = Workspace(tmp_path)
+    assert consolidate(workspace, None).library == workspace.draft().library == Library()
+
+
+def test_failures_alone_make_no_family_but_count_as_training(tmp_path: Path) -> None:
+    workspace, failed = Workspace(tmp_path), lookup("area", "ohio", success=False)
+    workspace.evidence.add_runs([failed])
+    assert consolidate(workspace, None).library == Library(trained_on=[failed.task])
+
+
+def test_unscored_runs_give_a_prior_without_a_success_rate(tmp_path: Path) -> None:
+    workspace = Workspace(tmp_path)
+    workspace.evidence.add_runs([lookup("area", "ohio", success=None)])
+    (prior,) = consolidate(workspace, None).library.priors
+    assert prior.success_rate is None
+    assert "select area" in prior.text
+
+
+def test_a_given_family_fixes_the_grouping_and_a_valid_unique_name(tmp_path: Path) -> None:
+    workspace = Workspace(tmp_path)
+    labels = ["Pay Bills", "Pay Bills", "pay_bills", "支払い", "x" * 90]
+    workspace.evidence.add_runs(Run(instruction=f"task {n}", family=label) for n, label in enumerate(labels))
+    sizes = {prior.name: len(prior.members) for prior in consolidate(workspace, None).library.priors}
+    assert (len(sizes), sizes["pay-bills"], sizes["pay-bills-2"]) == (4, 2, 1)
+    assert all(re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name) and len(name) <= 64 for name in sizes)
+
+
+def test_families_keep_their_ids_and_only_those_with_new_runs_are_rewritten(workspace: Workspace) -> None:
+    model = Scripted()
+    before = consolidate(workspace, model)
+    workspace.evidence.add_runs([lookup("capital", state) for state in ("maine", "texas")])
+    workspace.evidence.add_runs([lookup("area", "ohio").model_copy(update={"id": "a repeat"})])
+    after = consolidate(workspace, model)
+    assert {(p.family, p.name) for p in after.library.priors} == {(p.family, p.name) for p in before.library.priors}
+    assert len(model.prompts) == 3
+    assert len(after.alternatives) == 2
+
+
+def test_a_live_text_stays_while_its_evidence_does(workspace: Workspace) -> None:
+    library = consolidate(workspace, None).library
+    chosen = library.replace(priors=[p.model_copy(update={"text": "Chosen."}) for p in library.priors], gated_on=["g"])
+    commit(workspace, chosen)
+    draft = consolidate(workspace, None)
+    assert (draft.library.hash, draft.library.gated_on, draft.parent) == (chosen.hash, ["g"], workspace.store.head())
+    workspace.evidence.add_runs([lookup("area", "maine")])
+    assert [prior.text == "Chosen." for prior in consolidate(workspace, None).library.priors] == [False, True]
+
+
+def test_a_clone_keeps_its_priors_and_adds_new_tasks_to_them(workspace: Workspace, tmp_path: Path) -> None:
+    library = consolidate(workspace, None).library
+    commit(workspace, library)
+    shutil.copytree(workspace.home / "library", tmp_path / "clone" / "library")
+    clone = Workspace(tmp_path / "clone")
+    assert consolidate(clone, None).library == library
+    clone.evidence.add_runs([lookup("area", "maine")])
+    priors = consolidate(clone, None).library.priors
+    assert [(prior.text, len(prior.members)) for prior in priors] == [
+        (library.priors[0].text, 3),
+        (library.priors[1].text, 1),
+    ]
+
+
+def test_a_prior_imported_into_the_draft_survives(workspace: Workspace) -> None:
+    draft, imported = consolidate(workspace, None), Prior(family="i", name="imported", when="Always.", text="Do it.")
+    workspace.evidence.save_draft(draft.model_copy(update={"library": draft.library.replace(priors=[imported])}))
+    assert imported in consolidate(workspace, None).library.priors
+
+
+def test_the_last_writer_writes_the_draft_and_the_other_an_alternative(workspace: Workspace) -> None:
+    model = Scripted()
+    draft = consolidate(workspace, model)
+    prior, other = draft.library.priors[0], draft.alternatives[0]
+    assert (prior.writer, other.writer) == ("model", "mined")
+    assert (other.family, other.name, other.members) == (prior.family, prior.name, prior.members)
+    assert "\n1. Filter the table on <state_name>.\n" in prior.text
+    assert "select area from state" in prior.text
+    assert not any("secret rows" in prompt for prompt in model.prompts)
+
+
+def test_a_model_that_is_not_among_the_writers_is_not_asked(workspace: Workspace) -> None:
+    workspace.settings = Settings(writer=WriterSettings(use=["mined"]))
+    assert {prior.writer for prior in consolidate(workspace, Scripted(None)).library.priors} == {"mined"}
+
+
+def test_an_unusable_reply_falls_back_to_the_mined_prior(
+    workspace: Workspace, caplog: pytest.LogCaptureFixture
+) -> None:
+    draft = consolidate(workspace, Scripted("I would rather not."))
+    assert ({prior.writer for prior in draft.library.priors}, draft.alternatives) == ({"mined"}, [])
+    assert "mined instead" in caplog.text
+
+
+def test_an_unreachable_model_saves_nothing(workspace: Workspace) -> None:
+    with pytest.raises(ModelError):
+        consolidate(workspace, Scripted(None))
+    assert workspace.evidence.draft() is None
+
+
+def test_the_papers_method_asks_once_for_signatures(workspace: Workspace) -> None:
+    workspace.settings = workspace.settings.with_paper_method()
+    model = Scripted(json.dumps({"signatures": [{"short": "look up", "long": "look up a figure"}] * 3}) + WRITTEN)
+    consolidate(workspace, model)
+    consolidate(workspace, model)
+    assert sum("short signature" in prompt for prompt in model.prompts) == 1
