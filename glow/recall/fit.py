@@ -6,10 +6,11 @@ import numpy as np
 
 from glow.models.embedders import Embedder, Vectors
 from glow.recall.calibration import Rehearsal
-from glow.recall.index import Heads, Index, Texts
+from glow.recall.index import Heads, Index, Texts, pack
 from glow.recall.neighbours import Neighbours, partition
 from glow.recall.passages import clean, gist, words
 from glow.recall.similarity import UNRELATED, Rows, centred, kernel, wordings
+from glow.recall.values import learn_values, masked
 from glow.records import Prior, digest
 
 _MEMBERS = 300
@@ -35,8 +36,8 @@ def _embed(priors: Sequence[Prior], embedder: Embedder, prefix: str) -> Texts:
         starts.append(len(plain))
     places = {text: place for place, text in enumerate(dict.fromkeys(prefixed))}
     vectors = embedder.embed(list(places))[[places[text] for text in prefixed]]
-    sparse = wordings(plain)
-    vocabulary = " ".join(sorted({word for text in plain for word in words(text)}))
+    values = learn_values(priors)
+    sparse = wordings([masked(text, values) for text in plain])
     return Texts(
         starts=np.array(starts),
         vectors=vectors,
@@ -45,7 +46,8 @@ def _embed(priors: Sequence[Prior], embedder: Embedder, prefix: str) -> Texts:
         wording_starts=sparse.indptr,
         wording_bins=sparse.indices,
         wording_weights=sparse.data,
-        words=np.frombuffer(vocabulary.encode(), dtype=np.uint8),
+        words=pack(word for text in plain for word in words(text)),
+        value_words=pack(values),
     )
 
 

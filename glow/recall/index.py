@@ -1,5 +1,6 @@
 """All that routing needs to know of a library, as plain arrays."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,6 +28,8 @@ class Texts:
     wording_weights: Vectors
     words: NDArray[np.uint8]
     """The vocabulary, in UTF-8 with spaces between."""
+    value_words: NDArray[np.uint8]
+    """The known instance values, likewise."""
 
     def rows(self, family: int) -> Rows:
         return np.arange(self.starts[family], self.starts[family + 1])
@@ -53,7 +56,11 @@ class Texts:
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
-        return frozenset(self.words.tobytes().decode().split())
+        return _unpack(self.words)
+
+    @cached_property
+    def values(self) -> frozenset[str]:
+        return _unpack(self.value_words)
 
 
 @dataclass(frozen=True)
@@ -75,3 +82,11 @@ class Heads:
 class Index:
     texts: Texts
     heads: Heads
+
+
+def pack(words: Iterable[str]) -> NDArray[np.uint8]:
+    return np.frombuffer(" ".join(sorted(set(words))).encode(), dtype=np.uint8)
+
+
+def _unpack(packed: NDArray[np.uint8]) -> frozenset[str]:
+    return frozenset(packed.tobytes().decode().split())

@@ -8,6 +8,7 @@ from glow.recall.index import Index
 from glow.recall.neighbours import Neighbours, distinct
 from glow.recall.passages import clean, passages, words
 from glow.recall.similarity import BINS, centred, kernel, wording
+from glow.recall.values import masked
 
 _NEAREST = 96
 _FAMILIES = 24
@@ -51,7 +52,7 @@ class FittedRouter:
         meaning = centred(vector[None], texts.centre)[0]
 
         rows = np.unique(np.concatenate([rows for rows, _ in heads]))
-        bins, weights = wording(passage)
+        bins, weights = wording(masked(passage, texts.values))
         dense = np.zeros(BINS, dtype=np.float32)
         dense[bins] = weights
         shared, likeness = np.empty((2, len(texts.vectors)), dtype=np.float32)

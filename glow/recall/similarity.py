@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from glow.models.embedders import Vectors
-from glow.recall.passages import words
 
 Rows = NDArray[np.int64]
 
@@ -52,19 +51,18 @@ def centred(vectors: Vectors, centre: Vectors) -> Vectors:
     return unit
 
 
-def wording(text: str) -> tuple[NDArray[np.int32], Vectors]:
+def wording(found: Sequence[str]) -> tuple[NDArray[np.int32], Vectors]:
     """A sparse unit vector, as bins and weights: half words and word pairs, half character n-grams.
 
     There is no IDF, because the rare words of an instruction are its values, and the common ones its procedure.
     """
-    found = words(text)
     phrases = {_bin(word) for word in found} | {_bin(f"{a} {b}") for a, b in pairwise(["^", *found, "$"])}
     letters = {BINS // 2 + gram for word in set(found) for gram in _grams(word)}
     weights = [np.full(len(half), (2 * len(half)) ** -0.5, dtype=np.float32) for half in (phrases, letters) if half]
     return np.array([*sorted(phrases), *sorted(letters)], dtype=np.int32), np.concatenate(weights)
 
 
-def wordings(texts: Sequence[str]) -> csr_array:
+def wordings(texts: Sequence[Sequence[str]]) -> csr_array:
     bins, weights = zip(*map(wording, texts), strict=True)
     starts = np.cumsum([0, *map(len, bins)], dtype=np.int32)
     return csr_array((np.concatenate(weights), np.concatenate(bins), starts), shape=(len(texts), BINS))
