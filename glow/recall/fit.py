@@ -15,6 +15,7 @@ from glow.records import Prior, digest
 
 _MEMBERS = 300
 _RIDGE = 0.1
+_TWIN = 0.99
 _FEWEST_RIVALS, _RIVALS_PER_MEMBER, _MOST_RIVALS = 64, 8, 600
 
 
@@ -64,7 +65,10 @@ def _fit(texts: Texts) -> Heads:
         if len(own):
             wanted = min(max(_RIVALS_PER_MEMBER * len(own), _FEWEST_RIVALS), _MOST_RIVALS)
             near = members[neighbours.near(texts.vectors[own], len(own) + wanted)]
-            rows = np.concatenate([own, near[texts.owners[near] != family][:wanted]])
+            rivals = near[texts.owners[near] != family][:wanted]
+            # A member worded the same in another family shows one kind split in two, not where this family ends.
+            twins = (texts.wording[rivals] @ texts.wording[own].T).toarray().max(axis=1) > _TWIN
+            rows = np.concatenate([own, rivals[~twins]])
             inverse = np.linalg.inv(_gram(texts, rows) + _RIDGE * np.eye(len(rows))).astype(np.float32)
             weight = inverse[:, : len(own)].sum(axis=1)
             rehearsal.add(family, rows, inverse, weight)
