@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from glow.config import Settings, WriterSettings
 from glow.errors import ModelError
 from glow.models.chat import Reply, Request
+from glow.models.embedders import SentenceEmbedder, Vectors
 from glow.records import Decision, Library, Prior, Run, Step
 from glow.workflows.consolidate import consolidate
 from glow.workspace import Workspace
@@ -85,6 +87,35 @@ def test_families_keep_their_ids_and_only_those_with_new_runs_are_rewritten(work
     assert {(p.family, p.name) for p in after.library.priors} == {(p.family, p.name) for p in before.library.priors}
     assert len(model.prompts) == 3
     assert len(after.alternatives) == 2
+
+
+def test_only_new_texts_are_embedded(workspace: Workspace, monkeypatch: pytest.MonkeyPatch) -> None:
+    consolidate(workspace, None)
+    embedded: list[str] = []
+    embed = SentenceEmbedder.embed
+
+    def recording(self: SentenceEmbedder, texts: Sequence[str]) -> Vectors:
+        embedded.extend(texts)
+        return embed(self, texts)
+
+    monkeypatch.setattr(SentenceEmbedder, "embed", recording)
+    workspace.evidence.add_runs([lookup("area", "maine")])
+    consolidate(workspace, None)
+    assert embedded
+    assert all("maine" in text for text in embedded)
+
+
+def test_paraphrases_and_repeats_do_not_grow_the_library(workspace: Workspace) -> None:
+    before = consolidate(workspace, None).library
+    workspace.evidence.add_runs(
+        lookup("area", state).model_copy(update={"instruction": wording.format(state), "id": str(repeat)})
+        for wording in ("how big is {}", "size of {}", "how much land does {} cover")
+        for state in ("ohio", "texas")
+        for repeat in range(5)
+    )
+    after = consolidate(workspace, None).library
+    assert [prior.family for prior in after.priors] == [prior.family for prior in before.priors]
+    assert after.words <= before.words
 
 
 def test_a_live_text_stays_while_its_evidence_does(workspace: Workspace) -> None:

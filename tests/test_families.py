@@ -14,6 +14,7 @@ from glow.distill.actions import parse
 from glow.distill.plot import plot_families
 from glow.distill.pool import task_skills
 from glow.errors import GlowError
+from glow.procedure import Procedure
 from glow.records import Library, Run, Step
 from glow.workflows.consolidate import consolidate
 from glow.workspace import Workspace
@@ -89,6 +90,45 @@ def test_the_weights_decide_what_is_alike(tmp_path: Path) -> None:
     views = Views(short_signature=0, long_signature=0, trajectory=0, skeleton=0)
     settings = FamilySettings(clustering="consensus", refine=False, views=views)
     assert kinds(library_of(tmp_path, shop_runs(), settings)) == ["prs"] * 4
+
+
+@pytest.mark.parametrize("method", ["combined", "consensus", "hdbscan"])
+def test_an_outlier_is_not_forced_into_a_family(tmp_path: Path, method: str) -> None:
+    odd = run("odd", "refund the winter coat twice over", "open_case(kind='fraud')", "freeze(account='x')")
+    settings = FamilySettings.model_validate({"clustering": method})
+    assert kinds(library_of(tmp_path, [*shop_runs(), odd], settings)) == ["o", "pppp", "rrrr", "ssss"]
+
+
+def test_mixed_clusters_are_split_and_those_with_one_procedure_merged(tmp_path: Path) -> None:
+    by_topic = Views(short_signature=0, long_signature=0, trajectory=0, skeleton=0)
+    settings = FamilySettings(clustering="consensus", views=by_topic)
+    assert kinds(library_of(tmp_path, shop_runs(), settings)) == ["pppp", "rrrr", "ssss"]
+
+
+def test_a_mixed_family_shows_less_cohesion(tmp_path: Path) -> None:
+    runs = [r.model_copy(update={"family": "pure" if "ship" in r.instruction else "mixed"}) for r in shop_runs()]
+    cohesion = {prior.name: prior.cohesion or 0 for prior in library_of(tmp_path, runs).priors}
+    assert cohesion["mixed"] < 0.8 < cohesion["pure"]
+
+
+def test_failed_runs_do_not_blur_the_procedure(tmp_path: Path) -> None:
+    astray = [
+        run(r.task_id or "", r.instruction, "quote(item='x')", "ship(item='x')", success=False) for r in shop_runs()
+    ]
+    library = library_of(tmp_path, [*astray, *shop_runs()])
+    assert kinds(library) == ["pppp", "rrrr", "ssss"]
+    refund = next(prior for prior in library.priors if "refund" in prior.name)
+    assert not any("ship" in step for step in Procedure.parse(refund.text).steps)
+
+
+def test_the_number_of_items_makes_no_other_procedure(tmp_path: Path) -> None:
+    runs = [
+        run("a1", "Cancel booking B100", "get_booking(id='B100')", "cancel(id='B100')"),
+        run("a2", "Drop B200 and B300", "get_booking(id='B200')", "cancel(id='B200')", "cancel(id='B300')"),
+        run("b1", "Upgrade booking B400", "get_booking(id='B400')", "upgrade(id='B400')"),
+    ]
+    library = library_of(tmp_path, runs)
+    assert (kinds(library), [prior.name for prior in library.priors]) == (["aa", "b"], ["cancel", "upgrade"])
 
 
 def test_stray_steps_do_not_split_a_family(tmp_path: Path) -> None:

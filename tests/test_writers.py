@@ -137,11 +137,48 @@ def test_detours_are_left_out_and_a_step_that_some_need_is_marked(tmp_path: Path
         tmp_path, [fetch(*pair, n < 2) for n, pair in enumerate(zip(things, places, strict=True))]
     ).priors
     assert Procedure.parse(prior.text).steps == [
-        "`walk to <source>`, trying each in turn",
+        "`walk to <source>`, trying each to find <object>",
         "`grab <object> from <source>`",
         "If needed: `wipe <object>`",
         "`hand <object>`",
     ]
+
+
+def test_a_search_that_only_a_failed_run_needed_is_an_optional_step(tmp_path: Path) -> None:
+    def fetch(thing: str, place: str, shut: bool = False) -> Run:
+        steps = [("walk to attic 1", "Dust."), ("unlock trunk 1", "Empty."), ("unlock safe 1", "Empty.")]
+        steps += [(f"walk to {place} 2", "It is shut." if shut else f"You see {thing} 1.")]
+        steps += [(f"unlock {place} 2", f"You see {thing} 1.")] * shut + [(f"grab {thing} 1 from {place} 2", "Got it.")]
+        return run(f"bring me a {thing}", *steps, (f"{'eat' if shut else 'hand'} {thing} 1", "Ta."), success=not shut)
+
+    (prior,) = library_of(tmp_path, [fetch("saw", "shed"), fetch("axe", "barn"), fetch("awl", "chest", True)]).priors
+    assert Procedure.parse(prior.text).steps[1:] == [
+        "If needed: `unlock <source>`",
+        "`grab <object> from <source>`",
+        "`hand <object>`",
+    ]
+
+
+def test_stopping_short_of_the_last_item_is_a_pitfall(tmp_path: Path) -> None:
+    def cancel(*keys: str, success: bool) -> Run:
+        return run("Cancel all my bookings", *((f"cancel(id='{key}')", "done") for key in keys), success=success)
+
+    runs = [cancel("B100", "B200", success=True), cancel("B100", success=False), cancel("B200", success=False)]
+    (prior,) = library_of(tmp_path, runs).priors
+    assert Procedure.parse(prior.text).pitfalls == ["Repeat `cancel` for every item that the task covers."]
+
+
+def test_a_conversation_gives_its_request_without_the_preamble_and_no_example(tmp_path: Path) -> None:
+    instruction = (
+        "You are Ann Lee, a customer of many years who is short of time today. "
+        "You want to know when parcel P4711 arrives. Stay polite throughout."
+    )
+    steps = [("Which parcel is it?", "P4711."), ("get_parcel(id='P4711')", "Monday"), ("It comes on Monday.", "Thanks")]
+    (prior,) = library_of(tmp_path, [run(instruction, *steps)]).priors
+    assert Procedure.parse(prior.text) == Procedure(
+        when='Tasks like "know when parcel <id> arrives".',
+        steps=["`get_parcel(id='<id>')`", "Answer from what you looked up, and change nothing."],
+    )
 
 
 def test_shell_steps_lose_their_paths_and_their_looking_around(tmp_path: Path) -> None:

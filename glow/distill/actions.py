@@ -19,6 +19,7 @@ _ARGUMENT = re.compile(
 _SENTENCE = re.compile(r"^[^a-zA-Z]|^[A-Z].*[.?!:]$|[.?!,] |\n|^(think|thought)\b")
 _COMMAND_WORDS = 10
 _CARRIERS = ("command", "cmd", "query", "sql", "statement", "value")
+_LOOKUP = re.compile(r"(get|list|search|find|read|fetch|look_?up|view|show|describe|calculate)(?![a-z])")
 _ROLES = {"from": "source", "with": "tool", "using": "tool", "at": "target", "for": "target", "under": "place"}
 _ROLES |= dict.fromkeys(("to", "in", "on", "into", "onto"), "destination")
 _PARTICLES = {"up", "down", "on", "off", "out", "to", "at"}
@@ -48,6 +49,11 @@ class Action:
     def procedure(self) -> str:
         """The same for two actions that do one thing in different forms."""
         return sql.essence(self.operation) if self.kind == "sql" else self.operation
+
+    @property
+    def is_lookup(self) -> bool:
+        """A tool whose name says that it changes nothing."""
+        return self.kind == "call" and bool(_LOOKUP.match(self.operation.rpartition(".")[2]))
 
     @property
     def only_looks(self) -> bool:

@@ -44,12 +44,14 @@ class Card:
         return next((run.skill for run in reversed(self.runs) if run.skill), "")
 
     @cached_property
+    def is_conversation(self) -> bool:
+        """The agent talked with someone. Words that were refused are only a failed action."""
+        steps = self.best.steps if self.best else []
+        return sum(parse(step.action).kind == "speech" and not is_refusal(step.observation) for step in steps) > 1
+
+    @property
     def is_one_action(self) -> bool:
-        """One query, command or call solved it, and it was no conversation that happened to need one tool."""
-        if self.best is None or len(self.trace) != 1:
-            return False
-        spoken = (step for step in self.best.steps if parse(step.action).kind == "speech")
-        return self.trace[0].action.kind == "sql" or sum(not is_refusal(step.observation) for step in spoken) < 2
+        return len(self.trace) == 1 and (self.trace[0].action.kind == "sql" or not self.is_conversation)
 
     @cached_property
     def values(self) -> dict[str, str]:
@@ -111,7 +113,11 @@ def _query_constants(trace: Sequence[Move]) -> set[tuple[str, str]]:
 def _skeleton(trace: Sequence[Move], constants: set[tuple[str, str]]) -> tuple[str, ...]:
     working = [move for move in trace if not move.searches]
     uses, features = Counter[str](), []
+    previous = ""
     for move in dict.fromkeys(replace(move, observation="", origins=(), consented=False) for move in working):
+        if move.action.kind == "call" and move.operation == previous:
+            continue  # One tool for item after item is one step, however many items there are.
+        previous = move.operation
         fixed = sorted({slot.value for slot in move.action.slots if (move.operation, slot.value) in constants})
         # Where one command is the whole procedure, its flags are its steps.
         feature = " ".join([move.action.procedure, *fixed, move.action.flags if len(working) == 1 else ""]).strip()

@@ -70,9 +70,13 @@ def _describe(family: Family, spread: Counter[str]) -> str:
         and all(action.kind != "sql" for action in working)
         and (len(working) > 1 or working[0].kind == "call")
     ):
+        # A lookup names a family only if no other family has it, and what many families do is the first to go.
+        lookups = {action.operation for action in working if action.is_lookup}
         operations = list(dict.fromkeys(action.operation for action in working))
+        if lookups != set(operations):
+            operations = [name for name in operations if name not in lookups or spread[name] == 1]
         while len(operations) > 1 and len(slug(" ".join(operations))) > _NAME_CHARACTERS:
-            operations.remove(max(operations, key=spread.__getitem__))  # What many families do names none of them.
+            operations.remove(max(operations, key=lambda name: (name in lookups, spread[name])))
         twice = " twice" if f"{operations[-1]} again" in shared else ""
         return " ".join(operations) + twice
     words = Counter(card.gist for card in family.founders).most_common(1)[0][0]

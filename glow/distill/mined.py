@@ -12,8 +12,10 @@ from glow.distill.families import Family
 from glow.distill.masking import learn_masks
 from glow.distill.pitfalls import pitfalls
 from glow.distill.steps import shared_steps
-from glow.distill.wording import PLACEHOLDER, clip, gist, obvious_values, quotes, substitute, without_values
-from glow.procedure import Example, Procedure, one_line
+from glow.distill.traces import own_failures
+from glow.distill.when import requests, tasks_like
+from glow.distill.wording import PLACEHOLDER, gist, obvious_values, quotes, substitute
+from glow.procedure import Example, Procedure
 from glow.records import as_text
 
 _TASKS = 200
@@ -33,7 +35,8 @@ def mine(family: Family, settings: WriterSettings) -> Writing:
     founders = family.founders[:_TASKS]
     masks = learn_masks([*founders, *family.unsolved[:_TASKS]])
     masked = {card: masks.example(card.instruction, card.trace) for card in founders}
-    when = _when(masked)
+    wordings = requests({card: example.instruction for card, example in masked.items()})[:_WORDINGS]
+    when = tasks_like(wordings)
     acting = [card for card in founders if card.trace]
     examples = _examples({card: masked[card] for card in acting})[: settings.examples]
     if not acting:
@@ -42,32 +45,16 @@ def mine(family: Family, settings: WriterSettings) -> Writing:
         # The example says it all, and a small model does worse with prose around it.
         procedure = Procedure(examples=[masked[card] for card in examples])
     else:
-        steps = shared_steps(acting, masks) or shared_steps(acting[:1], masks)
+        steps = shared_steps(acting, masks, own_failures(family.runs)) or shared_steps(acting[:1], masks)
+        if all(card.is_conversation and all(move.action.is_lookup for move in card.trace) for card in acting):
+            steps.append("Answer from what you looked up, and change nothing.")
         examples = examples[:1]
+        shown = [masked[card] for card in examples]
+        unshown = [text for text in wordings if not any(example.instruction.startswith(text) for example in shown)]
         rules = pitfalls(family.runs, acting[0].searching)[:_PITFALLS]
-        procedure = Procedure(when=when, steps=steps, pitfalls=rules, examples=[masked[card] for card in examples])
+        procedure = Procedure(when=tasks_like(unshown or wordings), steps=steps, pitfalls=rules, examples=shown)
     procedure = fit(procedure, settings.words)
     return Writing(when, procedure, [card.task for card in examples[: len(procedure.examples)]])
-
-
-def _when(masked: dict[Card, Example]) -> str:
-    """The commonest ways in which the family's tasks are worded."""
-    wordings: dict[tuple[str, ...], list[str]] = {}
-    for card, example in masked.items():
-        wordings.setdefault(card.gist, []).append(_request(example.instruction))
-    ranked = sorted(wordings.values(), key=len, reverse=True)
-    shown = dict.fromkeys(Counter(texts).most_common(1)[0][0] for texts in ranked[:_WORDINGS])
-    return "Tasks like " + " or ".join(f'"{text}"' for text in shown) + "."
-
-
-def _request(instruction: str) -> str:
-    """Of a long instruction, the first sentence that asks for something."""
-    sentences = re.split(r"(?<=[.?!])\s+", one_line(instruction))
-    asking = (
-        text for text in sentences[:3] if re.search(r"\?|\b(want|need|like to|please|wish|hop(e|ing))\b", text, re.I)
-    )
-    request = next(asking, max(sentences[:3], key=len)) if len(instruction.split()) > 20 else one_line(instruction)
-    return clip(without_values(request), 20).rstrip(".")
 
 
 def _examples(masked: dict[Card, Example]) -> list[Card]:
@@ -81,7 +68,7 @@ def _examples(masked: dict[Card, Example]) -> list[Card]:
             constants = re.findall(r"'[^'<]*'|\b\d+\b", example.actions[0])
             form = sorted([*card.trace[0].operation.split(), *constants])  # The order of two filters is no new form.
             forms.setdefault((*card.skeleton, *form), []).append(card)
-        elif not card.is_one_action and len(card.instruction.split()) <= _SHORT_INSTRUCTION:
+        elif not (card.is_one_action or card.is_conversation) and len(card.instruction.split()) <= _SHORT_INSTRUCTION:
             forms.setdefault(card.skeleton, []).append(card)
     return [_typical(cards, masked) for cards in sorted(forms.values(), key=len, reverse=True)]
 
@@ -141,6 +128,5 @@ def _answer_form(cards: Sequence[Card]) -> list[str]:
         r"\[.*\]": "a JSON array alone",
         r"\S+( \S+){0,2}": "the value alone",
     }
-    return [f"Answer with {name}." for form, name in forms.items() if all(re.fullmatch(form, text) for text in texts)][
-        :1
-    ]
+    fitting = [name for form, name in forms.items() if all(re.fullmatch(form, text) for text in texts)]
+    return [f"Answer with {name}." for name in fitting[:1]]

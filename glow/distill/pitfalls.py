@@ -14,12 +14,12 @@ _RECURRING = 0.1
 
 
 def pitfalls(runs: Sequence[Run], searching: frozenset[str], witnesses: int = 2) -> list[str]:
-    """The commonest first. Each rests on at least `witnesses` failed runs, and as many passes."""
+    """The commonest first. Each rests on at least `witnesses` failed runs."""
     passes = [run for run in runs if run.passed][-_RUNS:]
     failures = own_failures(runs)[-_RUNS:]
-    if len(passes) < witnesses or not failures:
+    if not passes or not failures:
         return []
-    norms = _Norms(passes, searching)
+    norms = _Norms(passes, searching, lookups_count=len(passes) >= witnesses)
     seen = Counter(rule for run in failures for rule in dict.fromkeys(norms.breaches(run)))
     # What passing runs do about as often is no cause of failure.
     harmless = Counter(rule for run in passes for rule in set(norms.breaches(run)))
@@ -42,20 +42,23 @@ def complaint(move: Move, run: Run) -> str:
 
 
 class _Norms:
-    """What nearly every passing run does."""
+    """What nearly every passing run does. Without `lookups_count`, the passes are too few to say which are needed."""
 
-    def __init__(self, passes: Sequence[Run], searching: frozenset[str]) -> None:
+    def __init__(self, passes: Sequence[Run], searching: frozenset[str], lookups_count: bool) -> None:
         self._searching = searching
         traces = [[move for move in essential(run, searching) if not move.searches] for run in passes]
         self._used = {move.operation for run in passes for move in moves(run)}
         counts = [Counter(move.operation for move in trace) for trace in traces]
         shortest = min(traces, key=len)
+        lookups = {move.operation for move in shortest if move.action.is_lookup}
         self._order = [
             operation
             for operation in dict.fromkeys(move.operation for move in shortest if move.action.kind != "sql")
             if sum(operation in count for count in counts) >= _USUAL * len(traces)
+            and (lookups_count or operation not in lookups)
         ]
-        self._twice = {name for name in self._order if sum(count[name] > 1 for count in counts) >= _USUAL * len(traces)}
+        self._fewest = {name: min(count[name] for count in counts if name in count) for name in self._order}
+        self._repeated = [name for name in reversed(self._order) if name not in lookups]
         places = [
             ((move.operation, slot.role), slot.stem.lower() in asked_values([move], run.instruction))
             for run, trace in zip(passes, traces, strict=True)
@@ -72,21 +75,21 @@ class _Norms:
         before = {later: earlier for earlier, later in pairwise(self._order)}
         for move in everything:
             name = move.operation
-            if (earlier := before.get(name)) and not done[earlier]:
+            if (earlier := before.get(name)) and not done[earlier] and not move.action.is_lookup:
                 yield "order", f"Do not `{name}` until `{earlier}` has worked."
             elif wrong := self._wrong_value(move, run):
                 yield wrong, f"`{name}` only the {wrong} that the task names."
             elif move.refused and name not in self._searching and len((said := complaint(move, run)).split()) > 2:
                 yield name, f'Check the arguments of `{name}`: it was refused with "{said}".'
-            elif not move.refused and name not in self._used and name not in self._searching:
+            elif not (move.refused or move.action.is_lookup or name in self._used or name in self._searching):
                 yield name, f"`{name}` was used only by runs that failed: be sure that the task calls for it."
             done[name] += not move.refused
         if self._order and everything:
             last = self._order[-1]
             # A run that was still searching ran out of steps, which no rule would have helped.
             gave_up = not everything[-1].refused and (everything[-1].action.kind != "text" or not self._searching)
-            if last in self._twice and done[last] == 1:
-                yield "end", f"One `{last}` is not enough: do it for each."
+            if short := next((name for name in self._repeated if 0 < done[name] < self._fewest[name]), ""):
+                yield "end", f"Repeat `{short}` for every item that the task covers."
             elif gave_up and all(done[name] for name in self._order[:-1]) and not done[last]:
                 yield "end", f"Do not stop before `{last}` has worked."
 

@@ -14,10 +14,16 @@ _SAME_PROCEDURE = 0.65
 _SAME_DATA = 0.4
 _SAME_WORDS = 0.2
 _CORE_SHARE = 0.6
+_LOOKUP_WEIGHT = 0.3  # Runs of one procedure differ most in what they look up.
 
 
 def refine(clusters: Sequence[Group]) -> list[Group]:
-    weights = rarity([card for cluster in clusters for card in cluster])
+    cards = [card for cluster in clusters for card in cluster]
+    lookups = {move.operation for card in cards for move in card.trace if move.action.is_lookup}
+    weights = {
+        feature: weight * (_LOOKUP_WEIGHT if feature.removesuffix(" again") in lookups else 1)
+        for feature, weight in rarity(cards).items()
+    }
     groups = [group for cluster in clusters for group in _split(cluster, weights)]
     # A merge by wording can drop an optional step from a core, and so make two cores equal.
     return _merge_by_procedure(_merge_by_wording(_merge_by_procedure(groups)))

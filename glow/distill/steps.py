@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from glow.distill.actions import parse
 from glow.distill.cards import Card
 from glow.distill.masking import Masks
 from glow.distill.traces import INSTRUCTION, USER, Move, essential, moves
@@ -13,7 +14,6 @@ from glow.procedure import one_line
 from glow.records import Run
 
 _KEPT_SHARE = 0.2
-_KEPT_SEARCH_SHARE = 0.05  # Seldom needed, but the next step cannot be taken without it.
 _REQUIRED_SHARE = 0.75
 _TASKS = 100
 _RUNS_PER_TASK = 4
@@ -33,25 +33,33 @@ class _Use:
     """How many different calls of the operation its run made."""
 
 
-def shared_steps(cards: Sequence[Card], masks: Masks) -> list[str]:
-    acting = [card for card in cards if card.trace][:_TASKS]
-    paths = [_path(card, run, masks) for card in acting for run in _good_runs(card)]
+def shared_steps(cards: Sequence[Card], masks: Masks, failures: Sequence[Run] = ()) -> list[str]:
+    """Failures add only searches: one that let a shared step work is sound, whatever went wrong afterwards."""
+    acting, searching = cards[:_TASKS], cards[0].searching
+    paths = [_path(run, searching, masks) for card in acting for run in _good_runs(card)]
+    failed = [_path(run, searching, masks) for run in failures[-_TASKS:]] if searching else []
     uses: dict[_Key, list[_Use]] = defaultdict(list)
-    for path in paths:
-        for key, use in path.items():
-            uses[key].append(use)
+    for key, use in (item for path in paths for item in path.items()):
+        uses[key].append(use)
     witnesses = min(2, len({card.task for card in acting}))
     kept = {
-        key
+        key: found
         for key, found in uses.items()
-        if len(found) >= (_KEPT_SEARCH_SHARE if key[2] else _KEPT_SHARE) * len(paths)
-        and len({use.task for use in found}) >= witnesses
+        if len(found) >= _KEPT_SHARE * len(paths) and len({use.task for use in found}) >= witnesses
     }
+    # A search that is seldom needed stays, since its step cannot then be taken without it.
+    for key, use in (item for path in [*paths, *failed] for item in path.items()):
+        if key[0] in searching and (key[2], key[1], "") in kept and PLACEHOLDER.search(use.text):
+            kept.setdefault(key, uses[key] or [use])
+    order = _order([paths, failed], set(kept))
+    texts = {key: _form(kept[key]) for key in order}
     steps = []
-    for key in _order(paths, kept):
-        text, required = _form(uses[key]), len(uses[key]) >= _REQUIRED_SHARE * len(paths)
-        notes = _notes(uses[key]) if required or not key[2] else []
-        steps.append(", ".join([f"`{text}`" if required else f"If needed: `{text}`", *notes]))
+    for key in order:
+        required = len(uses[key]) >= _REQUIRED_SHARE * len(paths)
+        notes = _notes(kept[key])
+        if required and key[2]:
+            notes += _search_note(kept[key], texts[key], texts.get((key[2], key[1], ""), ""))
+        steps.append(", ".join([f"`{texts[key]}`" if required else f"If needed: `{texts[key]}`", *notes]))
     return steps
 
 
@@ -59,8 +67,8 @@ def _good_runs(card: Card) -> list[Run]:
     return [run for run in card.runs if card.best and run.passed == card.best.passed][-_RUNS_PER_TASK:]
 
 
-def _path(card: Card, run: Run, masks: Masks) -> dict[_Key, _Use]:
-    trace = essential(run, card.searching)
+def _path(run: Run, searching: frozenset[str], masks: Masks) -> dict[_Key, _Use]:
+    trace = essential(run, searching)
     texts = masks.example(run.instruction, trace, numbered=False).actions
     calls = Counter(operation for operation, _ in {(m.operation, m.action.text) for m in moves(run) if not m.refused})
     counts, keys = Counter[str](), list[_Key]()
@@ -73,17 +81,20 @@ def _path(card: Card, run: Run, masks: Masks) -> dict[_Key, _Use]:
         if move.searches and move.action.kind != "call":
             served = next(later for later, step in zip(keys[index:], trace[index:], strict=True) if not step.searches)
             key = move.operation, served[1], served[0]
-        path.setdefault(key, _Use(card.task, move, text, calls[move.operation]))
+        path.setdefault(key, _Use(run.task, move, text, calls[move.operation]))
     return path
 
 
-def _order(paths: Sequence[dict[_Key, _Use]], kept: set[_Key]) -> list[_Key]:
-    """The commonest order, with each further step after the one that it followed in its own run."""
+def _order(tiers: Sequence[Sequence[dict[_Key, _Use]]], kept: set[_Key]) -> list[_Key]:
+    """The first tier's commonest order, with each further step where its own run had it."""
     order: list[_Key] = []
-    for sequence, _ in Counter(tuple(key for key in path if key in kept) for path in paths).most_common():
-        for index, key in enumerate(sequence):
-            if key not in order:
-                order.insert(max((order.index(earlier) + 1 for earlier in sequence[:index]), default=0), key)
+    for paths in tiers:
+        for sequence, _ in Counter(tuple(key for key in path if key in kept) for path in paths).most_common():
+            for index, key in enumerate(sequence):
+                if key not in order:
+                    after = max((order.index(earlier) + 1 for earlier in sequence[:index]), default=0)
+                    served = key[2], key[1], ""
+                    order.insert(min(after, order.index(served)) if served in order else after, key)
     return order
 
 
@@ -135,12 +146,15 @@ def _notes(uses: Sequence[_Use]) -> list[str]:
             notes.append(f"with {role} from {'the user' if origin == USER else f'`{origin}`'}")
         if mostly(sum(use.calls > 1 for use in uses)):
             notes.append("once for each")
-    elif (
-        move.searches
-        and mostly(sum(INSTRUCTION not in use.move.origins for use in uses))
-        and PLACEHOLDER.search(uses[0].text)
-    ):
-        notes.append("trying each in turn")
     if mostly(sum(use.move.consented for use in uses)):
         notes.append("after the user agrees")
     return notes
+
+
+def _search_note(uses: Sequence[_Use], text: str, served: str) -> list[str]:
+    """Where the task does not say which to pick, the agent has to try them."""
+    own = PLACEHOLDER.findall(text)
+    if not own or 4 * sum(INSTRUCTION not in use.move.origins for use in uses) < len(uses):
+        return []
+    sought = next((slot.stem for slot in parse(served).slots if slot.value not in own), "")
+    return [f"trying each to find {sought}" if sought else "trying each in turn"]

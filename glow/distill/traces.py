@@ -28,7 +28,7 @@ _OUTAGE = re.compile(
 )
 _CONSENT = re.compile(r"\W*(yes|ok|okay|sure, go|confirm|go ahead|please (proceed|go ahead))\b", re.I)
 _AHEAD = 4
-_MISS_SHARE, _FIND_SHARE = 0.2, 0.05
+_MISS_SHARE, _FIND_SHARE, _BLIND_SHARE = 0.2, 0.05, 0.15
 _SURVEYED_RUNS = 2000
 
 
@@ -115,20 +115,24 @@ def _is_asked(slot: Slot, action: Action, instruction: str) -> bool:
 def searching_operations(runs: Sequence[Run]) -> frozenset[str]:
     """The operations that an agent tries on one thing after another, until one shows what a later step needs."""
     good = [run for run in runs if run.passed is not False]
-    used, missed, found = Counter[str](), Counter[str](), Counter[str]()
+    used, missed, found, blind = (Counter[str]() for _ in range(4))
+    goals = set[str]()
     for run in good[:: 1 + len(good) // _SURVEYED_RUNS]:
         done = [move for move in moves(run) if not move.refused]
         calls = Counter(operation for operation, _ in {(move.operation, move.action.text) for move in done})
         ahead = [(move, done[index + 1 : index + 1 + _AHEAD]) for index, move in enumerate(done)]
+        misses = [m for m, later in ahead if calls[m.operation] > 1 and not any(_feeds(m, step) for step in later)]
         used.update(calls.keys())
-        missed.update(
-            {m.operation for m, later in ahead if calls[m.operation] > 1 and not any(_feeds(m, step) for step in later)}
-        )
+        missed.update({move.operation for move in misses})
         found.update({m.operation for m, later in ahead if any(_discovers(m, step) for step in later)})
+        blind.update({m.operation for m in misses if m.action.kind == "text" and INSTRUCTION not in m.origins})
+        goals.update(move.operation for move in done[-1:])
     return frozenset(
         name
         for name, count in used.items()
-        if missed[name] >= _MISS_SHARE * count and found[name] >= _FIND_SHARE * count
+        if (missed[name] >= _MISS_SHARE * count and found[name] >= _FIND_SHARE * count)
+        # In a few runs a search may never have found anything, but it is still tried on things that nobody named.
+        or (blind[name] >= _BLIND_SHARE * count and name not in goals)
     )
 
 

@@ -12,6 +12,13 @@ _IDENTIFIER = r"[\w#$/~-][\w./@:#$-]*[\d_@/][\w./@:-]*(?<![.:])|\w+\.[a-z]{1,4}\
 _QUOTED = r"""(?<!\w)(?:"[^"]+"|'[^']+'|`[^`]+`)(?!\w)"""
 _PROPER_NAME = r"(?<=[a-z,] )(?!(?:IDs?|SQL|JSON|CSV|URL|API)\b)[A-Z]\w+(?: [A-Z]\w+)*"
 _OBVIOUS_VALUE = re.compile(rf"{PLACEHOLDER.pattern}|{_QUOTED}|{_IDENTIFIER}|{_PROPER_NAME}")
+_BLANKS = {
+    "<number>": r"[$\d.]+",
+    "<date>": r"\d{4}-\d\d(-\d\d)?",
+    "<name>": r"[^\W\d_]+( [^\W\d_]+)*",
+    "<id>": r"[\w#-]+",
+    "<path>": r"[\w~.-]*[/.][\w./-]+",
+}
 _FILLER = frozenset(
     """a an the some any please kindly me my us our i we you your it its them they their this that these those is are
     was were be been am do does did has have had of in on at into for and s es can could would will there what which
@@ -75,9 +82,8 @@ def without_values(text: str, unless_in: str = "") -> str:
 
 
 def _blank(value: str) -> str:
-    return (
-        "<number>" if re.fullmatch(r"[$\d.]+", value) else "<name>" if value.replace(" ", "").isalpha() else "<value>"
-    )
+    bare = value.strip("\"'`")
+    return next((name for name, form in _BLANKS.items() if re.fullmatch(form, bare)), "<value>")
 
 
 def looks_particular(value: str) -> bool:

@@ -1,4 +1,4 @@
-"""Families on public data: python scripts/benchmarks/families.py DATA [--embedder NAME --query-prefix P] [--scale]"""
+"""Measure families on public data beside the paper's method, or time `consolidate` on synthetic runs."""
 
 import argparse
 import json
@@ -7,29 +7,28 @@ import resource
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from glow.config import EmbedderSettings, FamilySettings, Settings
 from glow.distill.pool import task_skills
+from glow.models.embedders import Embedder
 from glow.records import Library, Run, Step
 from glow.workflows.consolidate import consolidate
 from glow.workspace import Workspace
 
+CLUSTERINGS = ("consensus", "hdbscan", "combined")
 METHODS = {
-    "default (combined, refined)": FamilySettings(),
-    "consensus, refined": FamilySettings(clustering="consensus"),
-    "hdbscan, refined": FamilySettings(clustering="hdbscan"),
-    "combined": FamilySettings(refine=False),
-    "consensus": FamilySettings(clustering="consensus", refine=False),
-    "hdbscan": FamilySettings(clustering="hdbscan", refine=False),
-    "paper": Settings().with_paper_method().families,
-}
-RUNS_PER_TASK = 8
+    f"{clustering}, {'refined' if refine else 'alone'}": FamilySettings(clustering=clustering, refine=refine)
+    for refine in (True, False)
+    for clustering in CLUSTERINGS
+} | {"paper": Settings().with_paper_method().families}
+DRAWS, DRAWN_TASKS = 5, 30
 PROCEDURES = 60
 
 
@@ -59,6 +58,13 @@ def tau(data: Path) -> tuple[list[Run], dict[str, str]]:
         str(row["task_id"]): " ".join(sorted({name for name in row["gold_actions"] if not name.startswith(reads)}))
         for row in records
     }
+
+
+def instructions(path: Path) -> tuple[list[Run], dict[str, str]]:
+    """Tasks that are known by their words alone, as in logs without actions. Their families are withheld."""
+    members = rows(path)
+    runs = [Run(instruction=row["instruction"], task_id=str(n), success=True) for n, row in enumerate(members)]
+    return runs, {str(n): row["label"] for n, row in enumerate(members)}
 
 
 def chat_steps(messages: Sequence[dict[str, Any]]) -> Iterator[Step]:
@@ -94,36 +100,52 @@ def agreement(library: Library, labels: dict[str, str], solved: set[str]) -> tup
     return adjusted_rand_score(truth, found), pure / len(truth), f"{sum(joined)} / {len(joined) - sum(joined)}"
 
 
-def compare(title: str, runs: list[Run], labels: dict[str, str], embedder: EmbedderSettings) -> None:
+def drafts(runs: Sequence[Run], embedder: EmbedderSettings, vectors: Embedder) -> Iterator[tuple[str, Library]]:
+    with tempfile.TemporaryDirectory() as home:
+        workspace = open_workspace(home, runs, embedder)
+        workspace.embedder = vectors
+        for name, method in METHODS.items():
+            workspace.settings = Settings(embedder=embedder, families=method)
+            workspace.evidence.save_draft(None)
+            yield f"**{name}** (default)" if method == FamilySettings() else name, consolidate(workspace, None).library
+
+
+def compare(title: str, runs: list[Run], labels: dict[str, str], embedder: EmbedderSettings, vectors: Embedder) -> None:
     solved = {run.task_id or "" for run in runs if run.passed}
     unsolved = len({run.task_id for run in runs}) - len(solved)
     pool = sum(skill.words for skill in task_skills(runs, Settings().writer))
     kinds = len({labels[task] for task in solved})
+    few: dict[str, list[float]] = defaultdict(list)
+    for seed in range(DRAWS if len(solved) > DRAWN_TASKS else 0):
+        drawn = set(random.Random(seed).sample(sorted(solved), DRAWN_TASKS))
+        for name, library in drafts([run for run in runs if run.task_id in drawn], embedder, vectors):
+            few[name].append(agreement(library, labels, drawn)[0])
     print(f"\n### {title}\n")
     print(f"{len(solved)} solved tasks of {kinds} kinds, {unsolved} unsolved; {pool} words in the pool.\n")
-    print("| Method | Families | ARI | Purity | Unsolved joined, right / wrong | Words | Of the pool's | Times fewer |")
-    print("|---|---|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as home:
-        workspace = open_workspace(home, runs, embedder)
-        for name, method in METHODS.items():
-            workspace.settings = Settings(embedder=embedder, families=method)
-            workspace.evidence.save_draft(None)
-            library = consolidate(workspace, None).library
-            ari, purity, joined = agreement(library, labels, solved)
-            words = f"{library.words} | {library.words / pool:.3f} | {pool / library.words:.1f}"
-            print(f"| {name} | {len(library.priors)} | {ari:.3f} | {purity:.3f} | {joined} | {words} |", flush=True)
+    print(
+        f"| Method | Families | ARI | Purity | ARI of {DRAWN_TASKS} tasks, mean of {DRAWS} draws "
+        "| Unsolved joined, right / wrong | Words | Of the pool's | Times fewer |"
+    )
+    print("|---" * 9 + "|")
+    for name, library in drafts(runs, embedder, vectors):
+        ari, purity, joined = agreement(library, labels, solved)
+        scores = f"{ari:.3f} | {purity:.3f} | {f'{mean(few[name]):.3f}' if few[name] else ''}"
+        words = f"{library.words} | {library.words / pool:.3f} | {pool / library.words:.1f}"
+        print(f"| {name} | {len(library.priors)} | {scores} | {joined} | {words} |", flush=True)
 
 
-def main(data: Path, embedder: EmbedderSettings | None = None) -> None:
-    embedder = embedder or EmbedderSettings()
+def main(data: Path, embedder: EmbedderSettings) -> None:
     print(f"## Families, with {embedder.name} and no chat model")
-    compare("ALFWorld", *labelled(data / "alfworld/runs.jsonl"), embedder)
-    compare("GeoQuery", *labelled(data / "geoquery/demonstrations.jsonl"), embedder)
-    compare("tau-bench airline", *tau(data), embedder)
+    with tempfile.TemporaryDirectory() as home:
+        vectors = open_workspace(home, [], embedder).embedder
+        compare("ALFWorld", *labelled(data / "alfworld/runs.jsonl"), embedder, vectors)
+        compare("GeoQuery", *labelled(data / "geoquery/demonstrations.jsonl"), embedder, vectors)
+        compare("tau-bench airline", *tau(data), embedder, vectors)
+        compare("WebArena, instructions alone", *instructions(data / "webarena/members.jsonl"), embedder, vectors)
 
 
-def synthetic_runs(count: int) -> tuple[list[Run], dict[str, str]]:
-    """Tool-calling runs of `PROCEDURES` procedures, `RUNS_PER_TASK` for each task, as rounds of attempts would give.
+def synthetic_runs(count: int, per_task: int) -> tuple[list[Run], dict[str, str]]:
+    """Tool-calling runs of `PROCEDURES` procedures, `per_task` for each task, as rounds of attempts would give.
 
     A procedure is a verb and a kind of record: look it up, check it, change it. Each task has its own id and one of
     three wordings. A run passes 60% of the time, skips the check otherwise, and reads the manual first 20% of the time.
@@ -136,10 +158,10 @@ def synthetic_runs(count: int) -> tuple[list[Run], dict[str, str]]:
         "A customer asks us to {verb} {noun} {id}.",
     ]
     chance, runs, labels = random.Random(0), [], {}
-    for task in range(count // RUNS_PER_TASK):
+    for task in range(count // per_task):
         verb, noun, key = chance.choice(verbs), chance.choice(nouns), f"R{task:06}"
         instruction, labels[key] = chance.choice(wordings).format(verb=verb, noun=noun, id=key), f"{verb} {noun}"
-        for attempt in range(RUNS_PER_TASK):
+        for attempt in range(per_task):
             passes = chance.random() < 0.6
             tools = (
                 ["read_manual"] * (chance.random() < 0.2)
@@ -152,45 +174,46 @@ def synthetic_runs(count: int) -> tuple[list[Run], dict[str, str]]:
     return runs, labels
 
 
-def timed(count: int, embedder: EmbedderSettings) -> tuple[float, float, int, float]:
-    runs, labels = synthetic_runs(count)
+def timed(count: int, per_task: int, embedder: EmbedderSettings) -> dict[str, float]:
+    runs, labels = synthetic_runs(count, per_task)
     with tempfile.TemporaryDirectory() as warm, tempfile.TemporaryDirectory() as home:
         # Imports and loading the embedder cost the same at any size, and would flatter the ratio.
         consolidate(open_workspace(warm, runs[:80], embedder), None)
         workspace = open_workspace(home, runs, embedder)
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         library = consolidate(workspace, None).library
-        seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-    return (
-        seconds,
-        peak,
-        len(library.priors),
-        agreement(library, labels, {run.task_id or "" for run in runs if run.passed})[0],
-    )
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    ari = agreement(library, labels, {run.task_id or "" for run in runs if run.passed})[0]
+    return {"wall": wall, "cpu": cpu, "peak": peak, "families": len(library.priors), "ari": ari}
 
 
-def scale(sizes: Sequence[int] = (5_000, 50_000), embedder: EmbedderSettings | None = None) -> None:
-    print("\n## `consolidate` at scale\n")
-    print(f"Synthetic runs of {PROCEDURES} procedures, {RUNS_PER_TASK} a task, none embedded before.\n")
-    print("| Runs | Seconds | Times the first | Peak GB | Families | ARI |\n|---|---|---|---|---|---|")
-    first = 0.0
+def scale(sizes: Sequence[int], per_task: int, embedder: EmbedderSettings) -> None:
+    print("## `consolidate` at scale\n")
+    print(f"Synthetic runs of {PROCEDURES} procedures, {per_task} a task, none embedded before.\n")
+    print("| Runs | Seconds | Times the first | CPU seconds | Times the first | Peak GB | Families | ARI |")
+    print("|---" * 8 + "|")
+    first: dict[str, float] = {}
     for count in sizes:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:  # Its own process, for its own peak memory.
-            seconds, peak, families, ari = process.submit(timed, count, embedder or EmbedderSettings()).result()
-        first = first or seconds
-        print(f"| {count} | {seconds:.1f} | {seconds / first:.1f} | {peak:.2f} | {families} | {ari:.3f} |", flush=True)
+            found = process.submit(timed, count, per_task, embedder).result()
+        first = first or found
+        times = " | ".join(f"{found[clock]:.1f} | {found[clock] / first[clock]:.1f}" for clock in ("wall", "cpu"))
+        print(f"| {count} | {times} | {found['peak']:.2f} | {found['families']} | {found['ari']:.3f} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("data", type=Path, metavar="DATA_FOLDER")
     parser.add_argument("--embedder", default=EmbedderSettings().name)
     parser.add_argument("--query-prefix", default="")
     parser.add_argument("--scale", type=int, nargs="*", metavar="RUNS", help="time these sizes instead (5000 50000)")
+    parser.add_argument("--runs-per-task", type=int, default=4, help="for --scale; fewer runs a task make more cards")
     options = parser.parse_args()
     chosen = EmbedderSettings(name=options.embedder, query_prefix=options.query_prefix)
-    if options.scale is None:
+    if options.scale is not None:
+        scale(options.scale or (5_000, 50_000), options.runs_per_task, chosen)
+    elif (options.data / "alfworld").is_dir():
         main(options.data, chosen)
     else:
-        scale(options.scale or (5_000, 50_000), chosen)
+        parser.error(f"{options.data} does not hold the data sets: it has no folder alfworld")

@@ -1,0 +1,49 @@
+"""When a prior applies, in the words that its tasks are asked in."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from glow.distill.cards import Card
+from glow.distill.wording import clip, without_values
+from glow.procedure import one_line
+
+_SHORT, _WORDS = 20, 25
+_STEM = 5
+_WISH = re.compile(r"(?<!not )(?<!n't )\b(?:wants?|needs?|like|wish(?:es)?|hop(?:e|ing)) to ", re.I)
+_ASKING = re.compile(r"\?|\b(want|need|like to|please|wish|hop(e|ing)|insist)\b", re.I)
+_CLAUSE = re.compile(r"[,;(] ?| (?=(?:and|but|because|so|which|without) )")
+
+
+def requests(instructions: Mapping[Card, str]) -> list[str]:
+    """The wordings of these masked instructions, the commonest first."""
+    wordings: dict[tuple[str, ...], list[str]] = {}
+    for card, instruction in instructions.items():
+        wordings.setdefault(card.gist, []).append(_request(instruction, card))
+    ranked = sorted(wordings.values(), key=len, reverse=True)
+    return list(dict.fromkeys(Counter(texts).most_common(1)[0][0] for texts in ranked))
+
+
+def tasks_like(wordings: list[str]) -> str:
+    return "Tasks like " + " or ".join(f'"{text}"' for text in wordings) + "."
+
+
+def _request(instruction: str, card: Card) -> str:
+    """Of a long instruction, the sentence that asks for what the run then did, without its preamble."""
+    line = one_line(instruction)
+    if len(line.split()) <= _SHORT:
+        return clip(without_values(line), _WORDS).rstrip(".")
+    done = _stems(" ".join(move.operation for move in card.trace if not move.action.is_lookup))
+    sentence = max(
+        re.split(r"(?<=[.?!])\s+", line),
+        key=lambda text: (bool(_ASKING.search(text)), len(text.split()) > 4, bool(done & _stems(text))),
+    )
+    wish = _WISH.search(sentence)
+    request = without_values(sentence[wish.end() :] if wish else sentence).rstrip(".")
+    short = clip(request, _WORDS)
+    ends = [match.start() for match in _CLAUSE.finditer(short) if 2 * match.start() > len(short)]
+    return short[: ends[-1]].rstrip(", ") if ends and short != request else short
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:_STEM] for word in re.findall(r"[a-z]{4,}", text.lower())}
