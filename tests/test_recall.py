@@ -33,6 +33,13 @@ class Watched:
         return SentenceEmbedder(EmbedderSettings().name).embed(texts)
 
 
+class Crowded(Watched):
+    """Like the embedders that give any two texts a cosine of 0.7 or more."""
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return np.hstack([super().embed(texts) / 2, np.full((len(texts), 1), 0.75**0.5, dtype=np.float32)])
+
+
 def prior(name: str, when: str, *members: str) -> Prior:
     return Prior(
         family=f"f-{name}",
@@ -98,6 +105,14 @@ def test_a_paraphrase_with_another_value_gets_its_familys_prior(folder: Path) ->
     assert "stock" in data["reason"]
 
 
+def test_the_candidates_are_listed_best_first_with_those_not_served(folder: Path) -> None:
+    (answer,) = recaller(folder).recall([ASKED])
+    confidences = [candidate.confidence for candidate in answer.candidates]
+    assert {candidate.name for candidate in answer.candidates} == {one.name for one in PRIORS}
+    assert confidences == sorted(confidences, reverse=True)
+    assert f"confidence {confidences[0]:.2f} reaches" in answer.reason
+
+
 def test_the_deciding_word_outweighs_a_shared_value_in_families_of_one(folder: Path) -> None:
     asked = ["Which is the lightest product from Acme?", "Which is the heaviest product from Birk?"]
     assert names(recaller(folder), *asked) == ["lightest", "heaviest"]
@@ -106,6 +121,68 @@ def test_the_deciding_word_outweighs_a_shared_value_in_families_of_one(folder: P
 def test_a_prior_without_members_is_found_by_its_description(folder: Path) -> None:
     assert names(recaller(folder), "Pull the tables out of this PDF") == ["pdf"]
     assert names(recaller(folder, [PDF]), "Pull the tables out of this PDF", ASKED) == ["pdf", None]
+
+
+def test_a_prior_without_members_is_not_served_for_everything_where_all_cosines_are_high(tmp_path: Path) -> None:
+    router = recaller(tmp_path, [PDF, STOCK], Crowded("crowded"))
+    asked = ["Pull the tables out of this PDF", ASKED, "Compress all text files in this folder", "Sort the lines"]
+    answers = router.recall(asked)
+    assert min(answer.score for answer in answers) > 0.7
+    assert [answer.name for answer in answers] == ["pdf", "stock", None, None]
+
+
+def test_a_value_that_the_prior_masks_does_not_pull_a_question_to_its_family(tmp_path: Path) -> None:
+    def family(verb: str, *customers: str) -> Prior:
+        question = f"How many orders did <name> {verb}?"
+        return prior(verb, f'Tasks like "{question}".', *(question.replace("<name>", name) for name in customers))
+
+    priors = [family("place", "Ivan Petrov"), family("cancel", "Priya Nair", "Kenji Sato")]
+    asked = ["How many orders did Kenji Sato place?", "How many orders did Ivan Petrov cancel?"]
+    assert names(recaller(tmp_path, priors), *asked) == ["place", "cancel"]
+
+
+def test_a_kind_that_is_split_over_many_families_is_still_served(tmp_path: Path) -> None:
+    goods = ["rope", "green tea", "hex bolts", "oak shelves", "copper wire", "glue", "paint", "nails"]
+    parts = [
+        prior(f"part-{n}", 'Tasks like "Who supplies <item>?".', f"Who supplies {g}?") for n, g in enumerate(goods)
+    ]
+    served, stray = names(recaller(tmp_path, [*parts, STOCK]), "Who supplies door hinges?", "Who wrote Hamlet?")
+    assert served in {part.name for part in parts}
+    assert stray is None
+
+
+def test_small_families_of_close_kin_serve_new_values_and_no_other_subject(tmp_path: Path) -> None:
+    kinds = {
+        "count": "How many units of {} are in stock?",
+        "where": "Which warehouse holds the most {}?",
+        "price": "What is the price of {} in dollars?",
+        "sold": "How many units of {} were sold?",
+    }
+    goods = ["rope", "green tea", "hex bolts", "glue"]
+    priors = [
+        prior(name, form.format("<item>"), *map(form.format, goods[:size]))
+        for size, (name, form) in enumerate(kinds.items(), 1)
+    ]
+    router = recaller(tmp_path, priors)
+    for value in ("door hinges", "glue"):
+        assert names(router, *(form.format(value) for form in kinds.values())) == list(kinds)
+    assert names(router, "How many rivers are in Texas?", "Which state has the most people?") == [None, None]
+
+
+def test_a_library_too_large_for_exact_search_routes_alike(tmp_path: Path) -> None:
+    class Padded(Watched):
+        """Random vectors for the padding, which would take long to embed."""
+
+        def embed(self, texts: Sequence[str]) -> Vectors:
+            vectors = np.random.default_rng(0).normal(size=(len(texts), 384)).astype(np.float32)
+            real = [n for n, text in enumerate(texts) if "padding" not in text]
+            vectors[real] = super().embed([texts[n] for n in real])
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+            return vectors
+
+    padding = [prior(f"p{n}", f"padding {n}") for n in range(2100)]
+    asked = [ASKED, "Which is the lightest product from Acme?", "Rebase my branch on main"]
+    assert names(recaller(tmp_path, [*PRIORS, *padding], Padded()), *asked) == ["stock", "lightest", None]
 
 
 def test_a_library_of_one_family_still_abstains(folder: Path) -> None:

@@ -13,6 +13,8 @@ from glow.recall.values import masked
 _NEAREST = 96
 _FAMILIES = 24
 _COSINE_READS = 8000
+_DESCRIBED = 0.45
+"""The centred cosine at which a description is as convincing as a head at the library's cut."""
 
 
 class CosineRouter:
@@ -62,9 +64,13 @@ class FittedRouter:
         matches = []
         for family, (support, weight) in zip(families, heads, strict=True):
             own = slice(texts.starts[family], texts.starts[family + 1])
-            # Without members there is no head, and a description is not worded like a request: meaning alone decides.
-            confidence = likeness[support] @ weight if len(support) else (self._meanings[own] @ meaning).max()
+            confidence = likeness[support] @ weight if len(support) else self._by_description(own, meaning)
             # Another value in a short request can halve the cosine of its embedding, but not that of its wording.
             score = shared[texts.members(family)].max(initial=(texts.vectors[own] @ vector).max())
             matches.append(Match(family, min(float(score), 1.0), float(confidence)))
         return matches
+
+    def _by_description(self, rows: slice, meaning: Vectors) -> float:
+        """Without members there is no head, and a description is not worded like a request: meaning alone decides."""
+        cosine = (self._meanings[rows] @ meaning).max()
+        return float(np.interp(cosine, [0, _DESCRIBED, 1], [0, float(self._heads.cut), 1]))

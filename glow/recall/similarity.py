@@ -71,8 +71,7 @@ def wordings(texts: Sequence[Sequence[str]]) -> csr_array:
 def kernel(meaning: Vectors, words_shared: Vectors, curve: float) -> Vectors:
     """Joins the two cosines. The square lets features count together: "largest" with "city", not each alone."""
     mean = (meaning + 2 * words_shared) / 3
-    joined: Vectors = (1 - curve) * mean + curve * mean * mean
-    return joined
+    return np.asarray((1 - curve) * mean + curve * mean * mean, dtype=np.float32)
 
 
 def _bin(feature: str) -> int:

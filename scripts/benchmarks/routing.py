@@ -1,11 +1,12 @@
 """Routing on public data: GLoW's router beside the paper's rule and nearest-member cosine.
 
-python scripts/benchmarks/routing.py DATA [--embedder NAME --query-prefix P] [--scale | --logs]
+python scripts/benchmarks/routing.py DATA [--embedder NAME --query-prefix P] [--scale | --long]
 """
 
 import argparse
 import json
 import random
+import re
 import tempfile
 import time
 from collections import defaultdict
@@ -13,6 +14,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
+
+import yaml
 
 from glow.config import EmbedderSettings, Settings
 from glow.models.embedders import CachedEmbedder, Embedder, open_embedder
@@ -145,6 +148,16 @@ def in_log(instruction: str, seed: int) -> str:
     return "\n".join(lines)
 
 
+def recall(library: Library, asked: list[str], settings: Settings, embedder: Embedder) -> list[list[str | None]]:
+    """The families that GLoW serves, and those that the paper's rule does."""
+    version = Version(library=library)
+    with tempfile.TemporaryDirectory() as indexes:
+        return [
+            [answer.family for answer in Recaller(version, embedder, method, Path(indexes)).recall(asked)]
+            for method in (settings, settings.with_paper_method())
+        ]
+
+
 def route(members: list[Labelled], asked: list[str], settings: Settings, embedder: Embedder) -> list[list[set[str]]]:
     """For each of METHODS and each instruction, the labels that the served family holds; none for an abstention."""
     labels = {run.task: label for run, label in members}
@@ -152,12 +165,9 @@ def route(members: list[Labelled], asked: list[str], settings: Settings, embedde
         workspace = Workspace(home)
         workspace.settings, workspace.embedder = settings, embedder
         workspace.evidence.add_runs(run for run, _ in members)
-        version = Version(library=consolidate(workspace, None).library)
-        served = [
-            [answer.family for answer in Recaller(version, embedder, method, Path(home)).recall(asked)]
-            for method in (settings, settings.with_paper_method())
-        ]
-    priors, prefix = version.library.priors, settings.embedder.query_prefix
+        library = consolidate(workspace, None).library
+    served = recall(library, asked, settings, embedder)
+    priors, prefix = library.priors, settings.embedder.query_prefix
     owners = [prior.family for prior in priors for _ in prior.members]
     vectors = embedder.embed([prefix + one.instruction for prior in priors for one in prior.members])
     cosines = embedder.embed([prefix + text for text in asked]) @ vectors.T
@@ -209,6 +219,25 @@ def long_sets(data: Path) -> dict[str, tuple[list[Split], list[str]]]:
     buried = [(in_log(text, n), label) for n, (text, label) in enumerate(queries[::3])]
     off_topic = [in_log(text, n) for n, text in enumerate(instructions(data / "offtopic.jsonl")[::3])]
     return {"WebArena inside 100 kB logs": ([(members, buried)], off_topic)}
+
+
+def imported_skills(data: Path, settings: Settings, embedder: Embedder) -> str:
+    """SkillsBench's long tasks against its skills, which have no members. Any skill linked to a task is right."""
+    priors = []
+    for path in sorted(data.glob("skillsbench/skills/*/SKILL.md")):
+        name, text = path.parent.name, path.read_text(encoding="utf-8")
+        header = re.match(r"---\n(.*?)\n---", text, re.S)
+        when, body = (yaml.safe_load(header[1])["description"], text[header.end() :]) if header else (name, text)
+        priors.append(Prior(family=name, name=name, when=when, text=body))
+    tasks, off_topic = read(data / "skillsbench/tasks.jsonl"), instructions(data / "offtopic.jsonl")
+    asked = [task["instruction"] for task in tasks] + off_topic
+    rows = []
+    for method, served in zip(METHODS, recall(Library(priors=priors), asked, settings, embedder), strict=False):
+        pairs = list(zip(served, tasks, strict=False))
+        right = mean(got in task["skills"] for got, task in pairs)
+        wrong = mean(got not in [None, *task["skills"]] for got, task in pairs)
+        rows.append([method, *map("{:.1%}".format, [right, wrong, mean(map(bool, served[len(tasks) :]))])])
+    return table(["SkillsBench, no members", "Right", "Wrong", "Off-topic served"], rows)
 
 
 def plain_prior(runs: list[Run]) -> Prior:
@@ -281,11 +310,12 @@ def scale(settings: Settings, sizes: Sequence[int] = (10, 10_000), queries: int 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder that holds alfred/, webarena/, geoquery/, offtopic.jsonl")
+    parser.add_argument("data", type=Path, help="the folder that holds alfred/, webarena/ and the other sets")
     parser.add_argument("--embedder", default=EmbedderSettings().name)
     parser.add_argument("--query-prefix", default="")
-    parser.add_argument("--scale", action="store_true", help="measure latency and build time instead of accuracy")
-    parser.add_argument("--logs", action="store_true", help="measure accuracy on requests inside long logs")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--scale", action="store_true", help="measure latency and build time instead of accuracy")
+    mode.add_argument("--long", action="store_true", help="measure accuracy on long instructions")
     parser.add_argument("--cache", type=Path, help="a folder that keeps embeddings from one run to the next")
     options = parser.parse_args()
     if not options.scale and not (options.data / "offtopic.jsonl").is_file():
@@ -297,9 +327,11 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as scratch:
         embedder = CachedEmbedder(open_embedder(settings), Evidence(options.cache or Path(scratch)).shelf("vectors"))
-        sets = (long_sets if options.logs else short_sets)(options.data)
+        sets = (long_sets if options.long else short_sets)(options.data)
         rows = [row for name, parts in sets.items() for row in measure(name, *parts, settings, embedder)]
-    print(table(["Set", "Method", *SHARES], rows))
+        print(table(["Set", "Method", *SHARES], rows))
+        if options.long:
+            print("\n" + imported_skills(options.data, settings, embedder))
 
 
 if __name__ == "__main__":
