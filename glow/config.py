@@ -71,7 +71,7 @@ class GateSettings(Section):
     """How often a useless draft may be accepted, over one `gate` or one whole `learn`."""
     trials: int = Field(3, ge=1)
     """The most runs of each gate task with each library."""
-    margin: float = Field(0.05, ge=0, lt=1)
+    margin: float = Field(0.10, ge=0, lt=1)
     """The loss in score that a draft which only shrinks the library must be shown to stay within."""
     screen_tasks: int = Field(4, ge=1)
     """How many of a family's training tasks try each of its candidates."""
@@ -129,6 +129,8 @@ class Settings(BaseSettings):
     """The cost of a million output tokens."""
     seed: int = 0
     """Seeds a local model's sampling."""
+    preset: Literal["default", "paper"] = "default"
+    """`paper` replaces the views, clustering, router and gate rule with those of the SkillGLoW paper."""
     embedder: EmbedderSettings = EmbedderSettings()
     families: FamilySettings = FamilySettings()
     writer: WriterSettings = WriterSettings()
@@ -164,7 +166,8 @@ def load_settings(home: Path) -> Settings:
     path = home / "glow.toml"
     try:
         values: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
-        return Settings(**values)
+        settings = Settings(**values)
+        return settings.with_paper_method() if settings.preset == "paper" else settings
     except ValidationError as error:
         raise GlowError(f"Wrong setting in {path} or a GLOW_ variable: {first_problem(error)}.") from None
     except SettingsError as error:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -30,10 +31,22 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def parse_json(text: str) -> Any:
+    """As `json.loads`, but half an emoji becomes "?", since it could be neither stored nor sent."""
+    try:
+        return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is empty")
     return text
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value or []
 
 
 Text = Annotated[str, BeforeValidator(as_text)]
@@ -51,7 +64,7 @@ class Task(Record):
     id: str | None = None
     input: JsonValue = None
     files: Path | None = None
-    protect: list[str] = []
+    protect: Annotated[list[str], BeforeValidator(_as_list)] = []
     expected: JsonValue = None
 
     @cached_property
@@ -68,6 +81,10 @@ class Task(Record):
     @property
     def label(self) -> str:
         return self.id or self.hash
+
+    def is_among(self, hashes: Container[str]) -> bool:
+        """An ingested run names no input or files, so its instruction alone must count as this task."""
+        return self.hash in hashes or task_hash(self.instruction) in hashes
 
 
 class Step(Record):
@@ -101,7 +118,7 @@ class Run(Record):
     task_id: str | None = None
     time: str | None = None
     tags: JsonValue = None
-    steps: list[Step] = []
+    steps: Annotated[list[Step], BeforeValidator(_as_list)] = []
     answer: JsonValue = None
     success: bool | None = None
     score: Score | None = None
@@ -179,11 +196,30 @@ class Library(Record):
     def hash(self) -> str:
         """Equal for two libraries that would serve the same."""
         priors = sorted(self.priors, key=lambda prior: prior.family)
-        return digest(self.base, [(p.family, p.name, p.when, p.text, [m.instruction for m in p.members]) for p in priors])
+        return digest(
+            self.base, [(p.family, p.name, p.when, p.text, [m.instruction for m in p.members]) for p in priors]
+        )
 
     @property
     def words(self) -> int:
         return len(self.base.split()) + sum(prior.words for prior in self.priors)
+
+    def changes_from(self, old: "Library") -> dict[str, list[str]]:
+        """The names of the priors that were added, changed and removed."""
+        was, now = ({prior.family: prior for prior in library.priors} for library in (old, self))
+        changed = [prior.name for id, prior in now.items() if id in was and was[id].text != prior.text]
+        changes = {
+            "added": [prior.name for id, prior in now.items() if id not in was],
+            "changed": changed + ["base"] * (self.base != old.base),
+            "removed": [prior.name for id, prior in was.items() if id not in now],
+        }
+        return {kind: names for kind, names in changes.items() if names}
+
+    def only_shrinks(self, old: "Library") -> bool:
+        """It has fewer words, and no text that is new or longer."""
+        room = {prior.family: prior.words for prior in old.priors}
+        fits = all(prior.words <= room.get(prior.family, -1) for prior in self.priors)
+        return fits and self.words < old.words and len(self.base.split()) <= len(old.base.split())
 
     def replace(self, **changes: Any) -> "Library":
         # Not model_copy, which would carry the cached hash along.
@@ -225,6 +261,8 @@ class Decision(Record):
     rule: str | None = None
     level: float | None = None
     """The share of the error budget that this decision could spend."""
+    score: float | None = None
+    """The draft's mean soft score, where the rule measures it on every task."""
     lift: float | None = None
     ci: tuple[float, float] | None = None
     tasks: int = 0

@@ -11,7 +11,7 @@ from glow.errors import GlowError
 from glow.models.embedders import CachedEmbedder, Embedder, open_embedder
 from glow.recall.recaller import Recaller
 from glow.recall.result import Recall
-from glow.records import Draft, Version
+from glow.records import Draft, Library, Task, Version
 from glow.store.evidence import Evidence
 from glow.store.library import LibraryStore
 
@@ -57,6 +57,10 @@ class Workspace:
     def recaller(self, version: Version) -> Recaller:
         """Routing for any library, committed or not, exactly as it would be served."""
         return Recaller(version, self.embedder, self.settings, self.home / "indexes")
+
+    def contexts(self, library: Library, tasks: Sequence[Task]) -> list[str]:
+        recalls = self.recaller(Version(library=library)).recall([task.instruction for task in tasks])
+        return [recall.context for recall in recalls]
 
     def draft(self) -> Draft:
         draft = self.evidence.draft()

@@ -14,6 +14,9 @@ from glow.records import Record, Usage, digest
 Message = dict[str, Any]
 Shape = TypeVar("Shape", bound=BaseModel)
 
+CHARACTERS_PER_TOKEN = 4
+"""For estimates, where nothing has counted."""
+
 _ASKS = 3
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.S)
 

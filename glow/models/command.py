@@ -6,15 +6,13 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from glow.config import RunSettings
 from glow.errors import ModelError
-from glow.models.chat import Reply, Request
+from glow.models.chat import CHARACTERS_PER_TOKEN, Reply, Request
 from glow.processes import PROMPT, run_process, split_command
 from glow.records import Usage
 
-_CHARACTERS_PER_TOKEN = 4  # A command reports no usage, so its tokens are estimated.
-
 
 class CommandModel:
-    """The prompt goes in place of `{prompt}`, or else to stdin. The reply is stdout."""
+    """The prompt goes in place of `{prompt}`, or else to stdin. The reply is stdout, and its tokens are estimated."""
 
     def __init__(self, command: str, settings: RunSettings) -> None:
         self.identity = f"command:{command}"
@@ -33,7 +31,7 @@ class CommandModel:
             wait=wait_exponential(0.5, max=30),
             reraise=True,
         )(self._run, prompt)
-        read, written = (len(part) // _CHARACTERS_PER_TOKEN for part in (prompt, text))
+        read, written = (len(part) // CHARACTERS_PER_TOKEN for part in (prompt, text))
         return Reply(text=text, usage=Usage(input_tokens=read, output_tokens=written))
 
     def _run(self, prompt: str) -> str:

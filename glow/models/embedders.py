@@ -67,7 +67,10 @@ class EndpointEmbedder:
         with explained(self.identity):
             for start in range(0, len(texts), self._BATCH):
                 batch = list(texts[start : start + self._BATCH])
-                rows += [row.embedding for row in client.embeddings.create(model=self._settings.embedder.name, input=batch).data]
+                rows += [
+                    row.embedding
+                    for row in client.embeddings.create(model=self._settings.embedder.name, input=batch).data
+                ]
         vectors = np.array(rows, dtype=np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors

@@ -1,20 +1,20 @@
 """A Hugging Face chat model on this machine, through CTranslate2 in int8."""
 
-import os
+import ctypes
+import platform
 import queue
-import tempfile
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from glow.errors import ModelError, require_extra
 from glow.models.chat import Reply, Request
-from glow.records import Usage, digest
+from glow.records import Usage
 
-_BATCH = 16
+_BATCH = 32
+_BATCH_TOKENS = 8192
 _GATHER_SECONDS = 0.15
 _TOP_K = 40
 
@@ -35,6 +35,7 @@ class _Job:
 class LocalModel:
     def __init__(self, name: str, seed: int) -> None:
         require_extra("ctranslate2", "local")
+        _reuse_memory()
         self.identity = f"local:{name} seed {seed}"
         self._name = name
         self._seed = seed
@@ -53,15 +54,20 @@ class _Engine:
     def __init__(self, name: str, seed: int) -> None:
         import ctranslate2
         from transformers import AutoConfig, AutoTokenizer
+        from transformers.utils import logging
 
+        from glow.models.conversion import converted
+
+        logging.disable_progress_bar()
+        logging.set_verbosity_error()
         try:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(name)
             self._window: int = AutoConfig.from_pretrained(name).max_position_embeddings
-            folder = _converted(name)
+            folder = converted(name)
         except (OSError, ValueError) as error:
             raise ModelError(f"Cannot load the local model {name}: check the name and the network.") from error
         ctranslate2.set_random_seed(seed)
-        self._generator = ctranslate2.Generator(str(folder), compute_type="int8", intra_threads=os.cpu_count())
+        self._generator = ctranslate2.Generator(str(folder), compute_type="int8")
         self._jobs: queue.Queue[_Job] = queue.Queue()
         self._tokenizing = threading.Lock()
         threading.Thread(target=self._work, daemon=True).start()
@@ -80,7 +86,9 @@ class _Engine:
         return job.reply
 
     def _tokens(self, messages: list[dict[str, Any]], add_generation_prompt: bool) -> list[str]:
-        text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=add_generation_prompt)
+        text = self._tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=add_generation_prompt
+        )
         return list(self._tokenizer.tokenize(text))
 
     def _work(self) -> None:
@@ -128,20 +136,16 @@ def _next_batch(waiting: list[_Job]) -> list[_Job]:
     """
     oldest = waiting[0]
     alike = [job for job in waiting if job.options == oldest.options]
-    return sorted(alike, key=lambda job: abs(len(job.prompt) - len(oldest.prompt)))[:_BATCH]
+    room = _BATCH_TOKENS // (len(oldest.prefix) + len(oldest.prompt))
+    return sorted(alike, key=lambda job: abs(len(job.prompt) - len(oldest.prompt)))[: max(1, min(room, _BATCH))]
 
 
-def _converted(name: str) -> Path:
-    """The model in CTranslate2's format, converted on first use and kept beside Hugging Face's downloads."""
-    from ctranslate2.converters import TransformersConverter
-    from huggingface_hub import cached_assets_path
-
-    folder = cached_assets_path("glow", "ctranslate2-int8") / digest(name)
-    if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            TransformersConverter(name, load_as_float16=True).convert(f"{scratch}/model", quantization="int8")
-            Path(scratch, "model").rename(folder)
-    return folder
+def _reuse_memory() -> None:
+    """Each token reallocates the whole attention cache, and glibc would fetch fresh pages from the kernel each time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8
+        for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 _loading = threading.Lock()

@@ -140,7 +140,9 @@ class LibraryStore:
             return Version()
         manifests = self._manifests()
         if version_hash not in manifests:
-            raise GlowError(f"Version {version_hash} is missing from {self.root}: finish the copy, or `glow rollback N`.")
+            raise GlowError(
+                f"Version {version_hash} is missing from {self.root}: finish the copy, or `glow rollback N`."
+            )
         path = manifests[version_hash]
         with _reading(path):
             text = path.read_bytes().decode()
@@ -155,7 +157,9 @@ class LibraryStore:
             gated_on=manifest.gated_on,
         )
         number = list(manifests).index(version_hash) + 1
-        return Version(library=library, hash=version_hash, parent=manifest.parent, number=number, verified=manifest.verified)
+        return Version(
+            library=library, hash=version_hash, parent=manifest.parent, number=number, verified=manifest.verified
+        )
 
     def _manifests(self) -> dict[str, Path]:
         """By hash, oldest first: a version's number is its place in this order."""

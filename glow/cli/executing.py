@@ -1,0 +1,101 @@
+"""The commands that run an agent."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from glow.cli.options import Execution, Json, UseDraft, executes
+
+Tasks = Annotated[Path, Argument(help="A file of tasks: JSONL, JSON, CSV or YAML.")]
+
+
+@executes
+def learn(
+    options: Execution,
+    tasks: Tasks,
+    gate: Annotated[Path | None, Option(help="Tasks that only confirm drafts. Default: a third of TASKS.")] = None,
+    rounds: Annotated[int, Option(min=1, help="How often to attempt, consolidate and gate.")] = 3,
+    json: Json = False,
+) -> None:
+    """Run an agent on tasks, and keep the priors that help."""
+    from glow.cli import views
+    from glow.cli.session import open_session, writer_model
+    from glow.workflows.learn import estimate_learn, learn, make_plan
+
+    with open_session(options) as session:
+        workspace, executor = session.workspace, session.executor
+        plan = make_plan(workspace, session.tasks(tasks), session.tasks(gate) if gate else None, rounds)
+        if options.dry_run:
+            return views.estimate(estimate_learn(workspace, executor, plan), json)
+        views.learned(learn(workspace, executor, writer_model(workspace, executor.budget), plan), json)
+
+
+@executes
+def gate(
+    options: Execution,
+    tasks: Tasks,
+    train: Annotated[Path | None, Option(help="Training tasks on which to choose among candidates first.")] = None,
+    json: Json = False,
+) -> None:
+    """Judge the draft by execution, and commit it if it helps."""
+    from glow.cli import views
+    from glow.cli.session import open_session
+    from glow.workflows.gate import estimate_gate, gate
+
+    with open_session(options) as session:
+        asked = session.workspace, session.executor, session.tasks(tasks), session.tasks(train) if train else []
+        if options.dry_run:
+            return views.estimate(estimate_gate(*asked), json)
+        views.decision(gate(*asked, level=session.workspace.settings.gate.alpha), json)
+
+
+@executes
+def eval(
+    options: Execution,
+    tasks: Tasks,
+    arms: Annotated[
+        list[str] | None,
+        Option(help="With commas: none, prior (the default pair), prior+local, local, base, merged, flat, or all."),
+    ] = None,
+    trials: Annotated[int, Option(min=1, help="Runs of each task in each arm.")] = 1,
+    version: Annotated[
+        list[str] | None, Option(help="The version to measure. Give two to compare the last with the first.")
+    ] = None,
+    draft: UseDraft = False,
+    report: Annotated[Path | None, Option(help="Write one HTML page with plots.")] = None,
+    min_lift: Annotated[float | None, Option(min=-1, max=1, help="Exit with 3 if `prior` lifts by less.")] = None,
+    json: Json = False,
+) -> None:
+    """Measure the lift on hold-out tasks. Changes nothing."""
+    from glow.cli import output, views
+    from glow.cli.session import open_session
+    from glow.errors import GlowError
+    from glow.workflows.arms import NAMES
+    from glow.workflows.evaluate import design, estimate_evaluation, evaluate
+
+    names = ",".join(arms or ["prior"]).replace(",", " ").split()
+    if unknown := set(names) - {*NAMES, "all"}:
+        raise BadParameter(f"there is no arm `{min(unknown)}`: choose among {', '.join(NAMES)}.", param_hint="--arms")
+    names = list(NAMES) if "all" in names else names + ["prior"] * (min_lift is not None or bool(version))
+    if report and not report.parent.is_dir():
+        raise GlowError(f"Cannot write {report}: there is no folder {report.parent}.")
+    with open_session(options) as session:
+        workspace, store = session.workspace, session.workspace.store
+        versions = [store.version(reference) for reference in version or []] or ([] if draft else [store.live()])
+        libraries = {f"version {each.number}": each.library for each in versions}
+        libraries |= {"the draft": workspace.draft().library} if draft else {}
+        study = design(workspace, session.tasks(tasks), libraries, names, trials)
+        if options.dry_run:
+            return views.estimate(estimate_evaluation(session.executor, study), json)
+        result = evaluate(workspace, session.executor, study)
+    if report:
+        from glow.workflows.report import write_report
+
+        write_report(result, report)
+    views.evaluation(result, report, json)
+    if min_lift is not None and result.errors:
+        raise GlowError(f"{result.errors} tasks ended in errors, so --min-lift cannot be judged: run it again.")
+    if min_lift is not None and result.arms["prior"].lift < min_lift - 1e-9:
+        output.note(f"The lift of {result.arms['prior'].lift:.3f} is below --min-lift {min_lift:g}.")
+        raise Exit(3)

@@ -1,0 +1,115 @@
+"""Reading the library's past, and going back to it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from glow.cli.options import Json, UseDraft, open_workspace
+from glow.errors import GlowError
+
+if TYPE_CHECKING:
+    from glow.records import Library
+    from glow.workspace import Workspace
+
+
+def log(json: Json = False) -> None:
+    """List the decisions, newest first."""
+    from glow.cli import views
+    from glow.cli.output import data, say
+
+    decisions = open_workspace().store.decisions()
+    if json:
+        return data(decisions)
+    if not decisions:
+        return say("Nothing has been decided yet.\nNext: `glow learn TASKS --agent A`.")
+    views.decisions(decisions)
+    say("Next: `glow diff N` shows what a version changed, and `glow rollback N` makes it live.")
+
+
+def show(
+    what: Annotated[str | None, Argument(help="A family's name or id, or a version. Default: the live one.")] = None,
+    draft: UseDraft = False,
+    json: Json = False,
+) -> None:
+    """Print a prior, or a whole version."""
+    from glow.cli.output import data, say
+
+    workspace = open_workspace()
+    live, drafted = workspace.store.live(), workspace.draft() if draft else workspace.evidence.draft()
+    places = [] if draft else [(f"version {live.number}", live.library)]
+    places += [("the draft", drafted.library)] if drafted else []
+    for place, library in places:
+        for prior in library.priors:
+            if what in (prior.name, prior.family):
+                ending = f"Next: `glow recall TEXT` shows which instructions get it. This text is from {place}."
+                return data(prior) if json else say(f"# {prior.name}\n\n{prior.text}\n\n{ending}")
+    if what and what.strip("0123456789abcdef") and what != "draft":
+        raise GlowError(f"There is no family or version `{what}`: see `glow families` and `glow log`.")
+    if what == "draft" or (draft and not what):
+        title, library, facts = "The draft", workspace.draft().library, dict[str, object]()
+    else:
+        version = workspace.store.version(what) if what else live
+        title, library = f"Version {version.number}, {'' if version.verified else 'un'}verified", version.library
+        facts = {"version": version.number, "hash": version.hash, "verified": version.verified}
+    if json:
+        return data(facts | {"base": library.base, "priors": library.priors})
+    say("\n\n".join([title, *(f"# {name}\n\n{text}" for name, text in _texts(library).items())]))
+    say("\nNext: `glow log` shows how the library came to be.")
+
+
+def diff(
+    versions: Annotated[
+        list[str] | None,
+        Argument(help="OLD NEW, or one version against its parent. Default: the draft, or else the live version."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Show what differs between two versions, or in the draft."""
+    from difflib import unified_diff
+
+    from typer import BadParameter
+
+    from glow.cli.output import data, say
+
+    workspace = open_workspace()
+    names = versions or ["draft" if workspace.evidence.draft() else workspace.store.head() or "0"]
+    if len(names) > 2:
+        raise BadParameter("give at most two versions.")
+    if len(names) == 1:
+        parent = workspace.store.head() if names == ["draft"] else workspace.store.version(names[0]).parent
+        names = [parent or "0", *names]
+    (old_name, old), (new_name, new) = (_library(workspace, name) for name in names)
+    was, now = _texts(old), _texts(new)
+    text = "\n".join(
+        line
+        for name in was | now
+        for line in unified_diff(
+            was.get(name, "").splitlines(),
+            now.get(name, "").splitlines(),
+            f"{name} ({old_name})",
+            f"{name} ({new_name})",
+            lineterm="",
+        )
+    )
+    if json:
+        return data({"added": [], "changed": [], "removed": []} | new.changes_from(old) | {"diff": text})
+    say(text or f"No text differs between {old_name} and {new_name}.")
+    say("Next: " + ("`glow gate TASKS --agent A` judges it." if "draft" in names else "`glow log` gives the reasons."))
+
+
+def rollback(version: Annotated[str, Argument(help="A version's number or hash.")], json: Json = False) -> None:
+    """Make an earlier version live again."""
+    from glow.cli import views
+
+    views.decision(open_workspace().store.rollback(version), json)
+
+
+def _library(workspace: "Workspace", name: str) -> tuple[str, "Library"]:
+    if name == "draft":
+        return "the draft", workspace.draft().library
+    version = workspace.store.version(name)
+    return f"version {version.number}", version.library
+
+
+def _texts(library: "Library") -> dict[str, str]:
+    return {"base": library.base} | {prior.name: prior.text for prior in library.priors}

@@ -1,0 +1,112 @@
+"""The stages one by one, for offline jobs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from glow.cli.options import Json, Preset, open_workspace
+
+_SHOWN_SKIPS = 20
+
+
+def ingest(paths: Annotated[list[Path], Argument(help="Files of runs, or folders.")], json: Json = False) -> None:
+    """Store runs from files."""
+    from glow.cli.output import data, say
+    from glow.workflows.ingest import ingest
+
+    result = ingest(open_workspace(), paths)
+    if json:
+        return data(result)
+    for skipped in result.skipped[:_SHOWN_SKIPS]:
+        say(f"Skipped {skipped.path}, {skipped.reason}")
+    say(f"Added {result.added} runs. {result.duplicates} were already stored, and {len(result.skipped)} skipped.")
+    say("Next: `glow consolidate` makes a draft from them.")
+
+
+def runs(json: Json = False) -> None:
+    """List the stored runs."""
+    from glow.cli.output import data, say, table
+
+    stored = open_workspace().evidence.runs()
+    if json:
+        for run in stored:
+            data(run)
+    elif stored:
+        outcomes = {True: "pass", False: "fail", None: "unscored"}
+        rows = (
+            [r.task_id or "", outcomes[r.passed], len(r.steps), " ".join(r.instruction.split())[:70]] for r in stored
+        )
+        table(["Task", "Outcome", "Steps", "Instruction"], rows)
+        say(f"{len(stored)} runs.\nNext: `glow consolidate` makes a draft from them.")
+    else:
+        say("No runs are stored.\nNext: `glow ingest PATH` or `glow learn TASKS --agent A`.")
+
+
+def consolidate(preset: Preset = None, json: Json = False) -> None:
+    """Turn the stored runs into a draft library."""
+    from glow.cli.output import data, say
+    from glow.cli.session import writer_model
+    from glow.execution.budget import Budget
+    from glow.workflows.consolidate import consolidate
+
+    workspace, budget = open_workspace(preset), Budget()
+    library = consolidate(workspace, writer_model(workspace, budget)).library
+    if json:
+        return data({"families": len(library.priors), "words": library.words, "usage": budget.usage})
+    if not library.priors:
+        return say("No stored run solved its task, so there are no families.\nNext: `glow ingest PATH` adds runs.")
+    say(f"The draft has {len(library.priors)} families in {library.words:,} words.")
+    say("Next: `glow families` lists them, and `glow gate TASKS --agent A` commits the draft if it helps.")
+
+
+def families(
+    plot: Annotated[bool, Option("--plot", help="Draw the map of the families.")] = False,
+    file: Annotated[Path | None, Argument(help="Where --plot draws: PNG, SVG or PDF. Default: families.png.")] = None,
+    json: Json = False,
+) -> None:
+    """List the draft's families, or else the live ones."""
+    from glow.cli import views
+    from glow.cli.output import data, note, say
+
+    if file and not (plot and file.suffix.lower() in (".png", ".svg", ".pdf")):
+        raise BadParameter("a file goes with --plot, and ends in .png, .svg or .pdf.")
+    workspace = open_workspace()
+    draft = workspace.evidence.draft()
+    priors = (draft or workspace.store.live()).library.priors
+    if plot and priors:
+        from glow.distill.plot import plot_families
+
+        file = file or Path("families.png")
+        plot_families(priors, workspace.embedder, file)
+        note(f"Drew {file}.")
+    if json:
+        fields = {"family", "name", "when", "success_rate", "cohesion"}
+        return data(
+            [
+                prior.model_dump(include=fields)
+                | {"size": len(prior.members), "tasks": [member.task_id for member in prior.members]}
+                for prior in priors
+            ]
+        )
+    if not priors:
+        return say(
+            "There are no families yet.\nNext: `glow learn TASKS --agent A`, or `glow ingest` and `glow consolidate`."
+        )
+    views.families(priors)
+    say(
+        f"{len(priors)} families in the {'draft' if draft else 'live library'}.\nNext: `glow show NAME` prints a prior."
+    )
+
+
+def commit(
+    unverified: Annotated[bool, Option("--unverified", help="Required: the version is marked so for ever.")] = False,
+    json: Json = False,
+) -> None:
+    """Commit the draft without execution."""
+    from glow.cli import views
+    from glow.workflows.gate import commit_unverified
+
+    if not unverified:
+        raise BadParameter("`glow gate` commits a draft that helps. To commit without evidence, add --unverified.")
+    views.decision(commit_unverified(open_workspace()), json)

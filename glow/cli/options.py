@@ -1,0 +1,66 @@
+"""Options that several commands share, and the workspace that they open."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from glow.workspace import Workspace
+
+
+class Method(StrEnum):
+    paper = "paper"
+
+
+Json = Annotated[bool, Option("--json", help="Print data for a program to read.")]
+Preset = Annotated[Method | None, Option(help="Use the paper's views, clustering, routing and gate.")]
+UseDraft = Annotated[bool, Option("--draft", help="Use the draft in place of the live version.")]
+
+
+@dataclass(frozen=True)
+class Execution:
+    """The options of every command that runs an agent."""
+
+    agent: Annotated[str, Option(help="A command, `module:name`, or `chat` for the built-in agent.")]
+    verify: Annotated[str | None, Option(help="A command or `module:name`. Default: compare with `expected`.")] = None
+    workers: Annotated[int | None, Option(min=1, max=256, help="Runs at a time.")] = None
+    timeout: Annotated[float | None, Option(min=0.001, help="Seconds for an agent, and again for a verifier.")] = None
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None
+    max_runs: Annotated[int | None, Option(min=0, help="Stop after this many new runs.")] = None
+    max_tokens: Annotated[int | None, Option(min=0, help="Stop after this many tokens.")] = None
+    max_cost: Annotated[float | None, Option(min=0, help="Stop after this much money.")] = None
+    max_seconds: Annotated[float | None, Option(min=0, help="Stop after this long.")] = None
+    dry_run: Annotated[bool, Option("--dry-run", help="Estimate the cost, and run nothing.")] = False
+    fresh: Annotated[bool, Option("--fresh", help="Ignore cached runs.")] = False
+    preset: Preset = None
+
+
+def executes(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of `Execution` in place of the command's first parameter."""
+    shared = inspect.signature(Execution).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
+
+    @wraps(command)
+    def gathered(**options: Any) -> None:
+        command(Execution(**{name: options.pop(name) for name in shared}), **options)
+
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered
+
+
+def open_workspace(preset: Method | None = None) -> "Workspace":
+    from glow.cli.output import show_log
+    from glow.workspace import Workspace
+
+    show_log()
+    workspace = Workspace()
+    if preset:
+        workspace.settings = workspace.settings.with_paper_method()
+    return workspace

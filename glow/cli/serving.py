@@ -1,0 +1,68 @@
+"""Recall, from the command line and over HTTP."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from glow.cli.options import Json, Preset, open_workspace
+
+if TYPE_CHECKING:
+    from glow import Recall
+
+
+def recall(
+    text: Annotated[str | None, Argument(help="An instruction.")] = None,
+    batch: Annotated[Path | None, Option(metavar="TASKS", help="Answer every row of a task file.")] = None,
+    k: Annotated[int, Option("-k", min=1, help="The most priors to serve.")] = 1,
+    explain: Annotated[bool, Option("--explain", help="Show the candidates, and why one was served or none.")] = False,
+    preset: Preset = None,
+    json: Json = False,
+) -> None:
+    """Print the context for an instruction."""
+    from glow.cli.output import data, note, say
+    from glow.sources.tasks import read_instructions
+
+    if (text is None) == (batch is None):
+        raise BadParameter("give either an instruction or --batch TASKS.")
+    instructions = read_instructions(batch) if batch else [text or ""]
+    answers = open_workspace(preset).recall_batch(instructions, k)
+    for instruction, answer in zip(instructions, answers, strict=True):
+        if json:
+            data(answer)
+            continue
+        say(
+            f"{answer.name or '(none)'}\t{answer.score:.2f}\t{' '.join(instruction.split())}"
+            if batch
+            else answer.context
+        )
+        if explain:
+            _explain(answer)
+    if not json:
+        # On stderr, so that stdout can be piped into a prompt.
+        note("Next: `glow serve` answers over HTTP." if explain else "Next: --explain says why this was served.")
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    preset: Preset = None,
+    json: Json = False,
+) -> None:
+    """Answer recalls over HTTP, on loopback."""
+    from glow_server.listen import listen
+
+    from glow.cli.output import data, say
+
+    def announce(url: str) -> None:
+        data({"url": url}) if json else say(f"Serving on {url}\nNext: POST {url}/v1/recall, or read {url}/docs.")
+
+    listen(open_workspace(preset), port, announce)
+
+
+def _explain(answer: "Recall") -> None:
+    from glow.cli.output import say, table
+
+    say(f"\nVersion {answer.version}, {'' if answer.verified else 'un'}verified. {answer.reason}")
+    if answer.candidates:
+        rows = ([each.name, f"{each.score:.2f}", f"{each.confidence:.2f}"] for each in answer.candidates)
+        table(["Candidate", "Cosine", "Confidence"], rows)

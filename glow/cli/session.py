@@ -1,0 +1,53 @@
+"""From a command's options to the executor and the writer's model."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from glow.cli.options import Execution, open_workspace
+from glow.cli.output import ProgressBar, note
+from glow.execution.budget import Budget
+from glow.execution.executor import Executor
+from glow.execution.pools import open_pool
+from glow.execution.runner import Runner
+from glow.models import open_model
+from glow.models.chat import CachedModel, ChatModel
+from glow.records import Task
+from glow.sources.tasks import read_tasks
+from glow.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Session:
+    workspace: Workspace
+    executor: Executor
+
+    def tasks(self, path: Path) -> list[Task]:
+        """Each task once: a repeat is no further evidence."""
+        rows, distinct = read_tasks(path), dict[str, Task]()
+        for task in rows:
+            self.executor.runner.check(task)
+            distinct.setdefault(task.hash, task)
+        if len(distinct) < len(rows):
+            note(f"{len(rows) - len(distinct)} tasks of {path} repeat an earlier one, and count once.")
+        return list(distinct.values())
+
+
+@contextmanager
+def open_session(options: Execution) -> Iterator[Session]:
+    workspace = open_workspace(options.preset)
+    given = {name: value for name in ("workers", "timeout") if (value := getattr(options, name))}
+    run = workspace.settings.run.model_copy(update=given)
+    workspace.settings = workspace.settings.model_copy(update={"run": run})
+    runner = Runner.open(options.agent, options.verify, workspace.settings)
+    budget = Budget(options.max_runs, options.max_tokens, options.max_cost, options.max_seconds)
+    with open_pool(run.workers, options.scheduler) as pool, closing(ProgressBar(budget)) as bar:
+        yield Session(workspace, Executor(runner, workspace.evidence, pool, budget, run.retries, options.fresh, bar))
+
+
+def writer_model(workspace: Workspace, budget: Budget) -> ChatModel | None:
+    settings = workspace.settings
+    if not settings.model or "model" not in settings.writer.use:
+        return None
+    return CachedModel(open_model(settings.model, settings), workspace.evidence.shelf("replies"), budget.pay)

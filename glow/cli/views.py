@@ -1,0 +1,100 @@
+"""Results as people read them. Each ends with the next thing to do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from glow.cli.output import data, say, table
+from glow.figures import percent, points
+from glow.records import Decision, Prior
+
+if TYPE_CHECKING:
+    from glow.workflows.estimate import Estimate
+    from glow.workflows.evaluate import Evaluation
+    from glow.workflows.learn import Learned
+
+_MEMBERS = 2
+_MEMBER_LENGTH = 56
+_FAMILY_ROWS = 12
+_MEASURE = "`glow eval HOLDOUT --agent A` measures it on unseen tasks, and `glow recall TEXT` serves it."
+_NEXT = {
+    "accepted": _MEASURE,
+    "unverified": _MEASURE,
+    "rollback": "`glow log` shows the history.",
+    "rejected": "`glow diff` shows the draft. More or better runs make a new one.",
+    "undecided": "`glow gate TASKS --agent A` with more gate tasks. The draft is kept.",
+}
+
+
+def decision(made: Decision, json: bool) -> None:
+    if json:
+        return data(made)
+    say(f"{made.verdict.capitalize()}. {made.reason}")
+    if made.tasks:
+        say(f"Lift in points [95%]: {points(made.lift, made.ci)}, on {made.tasks} tasks, {made.runs} runs.")
+    say(f"Version {made.version} is live.\nNext: {_NEXT[made.verdict]}")
+
+
+def decisions(made: Sequence[Decision]) -> None:
+    rows = []
+    for each in made:
+        changes = ", ".join(f"{len(names)} {kind}" for kind, names in each.changes.items())
+        time = each.time[:16].replace("T", " ")
+        rows.append([time, each.verdict, each.version, points(each.lift, each.ci), each.runs, changes, each.reason])
+    table(["UTC", "Verdict", "Live", "Lift [95%]", "Runs", "Priors", "Reason"], rows)
+
+
+def learned(result: Learned, json: bool) -> None:
+    if json:
+        return data(result)
+    decisions(result.decisions)
+    verdicts = [each.verdict for each in result.decisions]
+    say(f"Version {result.version} is live.\nNext: {_NEXT['accepted' if 'accepted' in verdicts else verdicts[-1]]}")
+
+
+def families(priors: Sequence[Prior]) -> None:
+    rows = []
+    for prior in priors:
+        members = (" ".join(member.instruction.split()) for member in prior.members[:_MEMBERS])
+        shown = "\n".join(
+            text if len(text) <= _MEMBER_LENGTH else f"{text[: _MEMBER_LENGTH - 3]}..." for text in members
+        )
+        cohesion = "" if prior.cohesion is None else f"{prior.cohesion:.2f}"
+        rows.append([prior.name, len(prior.members), percent(prior.success_rate), cohesion, shown])
+    table(["Family", "Tasks", "Success", "Cohesion", "Members such as"], rows)
+
+
+def evaluation(result: Evaluation, report: Path | None, json: bool) -> None:
+    if json:
+        return data(result)
+    say(f"{result.arms['none'].n} hold-out tasks, {result.trials} trial(s) each, with {result.library}.\n")
+    rows = []
+    for name, arm in result.arms.items():
+        against = ["", "", ""] if name == "none" else [points(arm.lift, arm.ci), len(arm.fixed), len(arm.broken)]
+        rows.append([name, f"{arm.hard:.1%}", f"{arm.soft:.1%}", *against, f"{arm.context_tokens:.0f}", arm.words])
+    table(["Arm", "Hard", "Soft", "Lift in points [95%]", "Fixed", "Broken", "Context tokens", "Words"], rows)
+    for name, over in result.prior_over.items():
+        if name != "none":
+            say(f"prior over {name}: {points(over.lift, over.ci)}")
+    say()
+    shown = result.families[:_FAMILY_ROWS]
+    table(["Family served", "Tasks", *result.arms], ([f.name, f.n, *map(percent, f.hard.values())] for f in shown))
+    if hidden := len(result.families) - len(shown):
+        say(f"--report and --json show {hidden} more families.")
+    say(f"Recall abstained on {percent(result.abstained)} of the tasks.")
+    if result.left_out or result.errors:
+        say(f"Left out: {result.left_out} tasks that were trained or gated on, and {result.errors} with errors.")
+    say(f"Next: open {report}." if report else "Next: add `--report report.html` for plots. No run is paid for twice.")
+
+
+def estimate(result: Estimate, json: bool) -> None:
+    if json:
+        return data(result)
+    say(f"This would make {result.least_runs} to {result.runs} new runs.")
+    if result.seconds is None:
+        say("This agent has not run here, so its cost is unknown. `--max-runs 5` gives a sample to estimate from.")
+    else:
+        say(f"At most {result.tokens:,} tokens, {result.cost:.2f} in money and {result.seconds / 60:.1f} minutes.")
+    say("Next: the same command without --dry-run.")

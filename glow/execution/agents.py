@@ -1,0 +1,82 @@
+"""What an agent is, and agents that are programs."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from pydantic import JsonValue, ValidationError
+
+from glow.errors import RunError, first_problem
+from glow.execution.program import Program, printed_object
+from glow.processes import OUTPUT_LIMIT, PROMPT, run_process
+from glow.records import Record, Step, Task, Usage
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A run that is yet to be made."""
+
+    task: Task
+    context: str
+    trial: int = 0
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """All that an agent may see."""
+        task = {"id": self.task.label, "instruction": self.task.instruction, "input": self.task.input}
+        return {"task": task, "context": self.context, "trial": self.trial}
+
+
+class Work(Record):
+    """What an agent hands in."""
+
+    answer: JsonValue = None
+    steps: list[Step] = []
+    usage: Usage = Usage()
+    stopped: str = ""
+    """Why it was ended early, which fails the run."""
+
+
+class Agent(Protocol):
+    @property
+    def identity(self) -> str:
+        """Differs whenever the agent's behaviour might."""
+        ...
+
+    def solve(self, attempt: Attempt, folder: Path) -> Work:
+        """Raises RunError where the agent broke."""
+        ...
+
+
+def timed_out(timeout: float) -> str:
+    return f"The agent was stopped after {timeout:g} seconds."
+
+
+class ProgramAgent:
+    def __init__(self, spec: str, timeout: float) -> None:
+        self._program = Program.parse(spec, "agent")
+        self._timeout = timeout
+        self.identity = f"{self._program.identity} within {timeout}"
+
+    def solve(self, attempt: Attempt, folder: Path) -> Work:
+        template = self._program.words_for(attempt.task)
+        prompt = f"{attempt.context}\n\n{attempt.task.instruction}".strip()
+        # Led by a space, an instruction such as "--help" is not taken for an option.
+        words = [word.replace(PROMPT, f" {prompt}" if prompt.startswith("-") else prompt) for word in template]
+        stdin = json.dumps(attempt.request) + "\n" if words == template else ""
+        try:
+            finished = run_process(words, stdin, folder, self._timeout)
+        except (OSError, ValueError) as error:
+            raise RunError(f"The agent cannot start: {error}") from None
+        if finished.flooded:
+            return Work(stopped=f"The agent was stopped for printing over {OUTPUT_LIMIT // 2**20} MB.")
+        if finished.code is None:
+            return Work(stopped=timed_out(self._timeout))
+        if finished.code:
+            raise RunError(f"The agent failed with {finished.complaint}")
+        printed = printed_object(finished.stdout, "answer") or {"answer": finished.stdout.strip()}
+        try:
+            return Work(**{key: printed[key] for key in ("answer", "steps", "usage") if printed.get(key) is not None})
+        except ValidationError as error:
+            raise RunError(f"The agent printed a wrong result: {first_problem(error)}") from None

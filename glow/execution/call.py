@@ -1,0 +1,46 @@
+"""A script that calls `module:name` with the JSON on stdin, so that a callable runs as any other command does.
+
+It starts once for every run, so it imports nothing of GLoW.
+"""
+
+import importlib
+import json
+import os
+import sys
+from typing import Any
+
+
+def call(role: str, target: str, start: str) -> None:
+    sys.path[0] = start
+    result_file = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)  # What the callable prints is not its result.
+    module, _, name = target.partition(":")
+    function = getattr(importlib.import_module(module), name)
+    request = json.load(sys.stdin.buffer)
+    result = function(**request) if role == "tool" else _apply(function, request)
+    if hasattr(result, "__await__"):
+        result = importlib.import_module("asyncio").run(result)
+    with result_file:
+        json.dump(_as_output(role, result), result_file, default=str)
+
+
+def _apply(function: Any, request: dict[str, Any]) -> Any:
+    """Pass the request's fields by name where the function names them, and otherwise the whole request."""
+    import inspect
+
+    names = list(inspect.signature(function).parameters)
+    if names and names[0] in request:
+        return function(**{name: request[name] for name in names if name in request})
+    return function(request)
+
+
+def _as_output(role: str, result: Any) -> Any:
+    if role == "agent" and not (isinstance(result, dict) and "answer" in result):
+        return {"answer": result}
+    if role == "verifier" and not isinstance(result, dict):
+        return {"success": result} if isinstance(result, bool) else {"score": result}
+    return result
+
+
+if __name__ == "__main__":
+    call(*sys.argv[1:])

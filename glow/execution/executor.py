@@ -1,0 +1,141 @@
+"""The one way to run an agent: in parallel, cached, retried, and within a budget."""
+
+import logging
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field
+
+from glow.errors import BudgetSpent, GlowError, RunError
+from glow.execution.agents import Attempt
+from glow.execution.budget import Budget
+from glow.execution.pools import Pool
+from glow.execution.runner import Outcome, Runner
+from glow.records import Record, Run, Usage
+from glow.store.evidence import Evidence
+
+log = logging.getLogger("glow")
+
+Progress = Callable[[str, int, int], None]
+"""Called with the stage, its runs done and its runs in all."""
+
+_OUTAGE = 8
+"""This many attempts in a row that end in errors, or this many tasks that crash the verifier, stop the command."""
+
+
+class Tally(Record):
+    """All that an agent's runs have cost in this workspace."""
+
+    runs: int = 0
+    seconds: float = 0
+    usage: Usage = Usage()
+
+
+@dataclass
+class Executor:
+    runner: Runner
+    evidence: Evidence
+    pool: Pool
+    budget: Budget = field(default_factory=Budget)
+    retries: int = 0
+    fresh: bool = False
+    progress: Progress = lambda stage, done, total: None
+    _made: set[str] = field(default_factory=set)
+    _verifier_works: bool = False
+
+    def run(self, attempts: Sequence[Attempt], stage: str, learn: bool = False) -> list[Run | None]:
+        """A run for each attempt, or None where it ended in an error. With `learn`, the runs are kept as evidence."""
+        keys = [self.runner.key(attempt) for attempt in attempts]
+        runs = self._cached(keys)
+        self._verifier_works |= bool(runs)
+        if learn:
+            self.evidence.add_runs(runs[key] for key in keys if key in runs)
+        wanted = {key: attempt for key, attempt in zip(keys, attempts, strict=True) if key not in runs}
+        for key, outcome in self._vetted(self._outcomes(wanted, stage)):
+            runs[key] = outcome.run
+            self._keep(key, outcome, learn)
+        return [runs.get(key) for key in keys]
+
+    def unpaid(self, attempts: Sequence[Attempt]) -> int:
+        keys = list({self.runner.key(attempt) for attempt in attempts})
+        return len(keys) - len(self._cached(keys))
+
+    def tally(self) -> Tally:
+        return Tally.model_validate_json(self.evidence.shelf("tallies").get(self.runner.agent.identity) or "{}")
+
+    def _cached(self, keys: Sequence[str]) -> dict[str, Run]:
+        usable = [key for key in keys if key in self._made or not self.fresh]
+        stored = self.evidence.shelf("results").get_many(usable)
+        return {key: Run.model_validate_json(text) for key, text in stored.items()}
+
+    def _keep(self, key: str, outcome: Outcome, learn: bool) -> None:
+        self.evidence.shelf("results").put(key, outcome.run.model_dump_json().encode())
+        self._made.add(key)
+        if learn:
+            self.evidence.add_runs([outcome.run])
+        old, usage = self.tally(), outcome.run.usage or Usage()
+        new = Tally(runs=old.runs + 1, seconds=old.seconds + outcome.seconds, usage=old.usage + usage)
+        self.evidence.shelf("tallies").put(self.runner.agent.identity, new.model_dump_json().encode())
+
+    def _outcomes(self, wanted: dict[str, Attempt], stage: str) -> Iterator[tuple[str, Outcome]]:
+        """Yield runs as they finish. Once something calls a stop, those under way still finish."""
+        waiting, running = deque(wanted), dict[Future[Outcome], str]()
+        tries, errors = Counter[str](), list[RunError]()
+        done = errors_in_a_row = 0
+        stop: GlowError | None = None
+        while running or (waiting and not stop):
+            self.progress(stage, done, len(wanted))
+            try:
+                while waiting and not stop and len(running) < self.pool.size:
+                    self.budget.check(runs_to_come=len(running) + 1)
+                    key = waiting.popleft()
+                    delay = min(30, (2 ** tries[key] - 1) / 2)
+                    running[self.pool.executor.submit(self.runner.run, wanted[key], delay)] = key
+            except BudgetSpent as spent:
+                stop = None if running else spent  # A run under way may yet end in an error, and cost nothing.
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                key = running.pop(future)
+                try:
+                    outcome = future.result()
+                except RunError as error:
+                    tries[key] += 1
+                    if tries[key] <= self.retries:
+                        waiting.appendleft(key)
+                        continue
+                    errors.append(error)
+                    errors_in_a_row += 1
+                    if errors_in_a_row >= _OUTAGE:
+                        stop = _outage(error)
+                else:
+                    errors_in_a_row = 0
+                    self.budget.runs += 1
+                    self.budget.usage += outcome.run.usage or Usage()
+                    yield key, outcome
+                done += 1
+        if stop:
+            raise stop
+        if errors and not self._made and not self._verifier_works:
+            raise _outage(errors[-1])
+        if wanted:
+            self.progress(stage, done, len(wanted))
+        if errors:
+            log.warning("%d of %d runs ended in errors and are not scored. The last: %s", len(errors), done, errors[-1])
+
+    def _vetted(self, outcomes: Iterator[tuple[str, Outcome]]) -> Iterator[tuple[str, Outcome]]:
+        """Hold back runs that crashed the verifier until another shows that it does not crash alike on every task."""
+        held: list[tuple[str, Outcome]] = []
+        for key, outcome in outcomes:
+            held.append((key, outcome))
+            crashes = {outcome.verifier_crash for _, outcome in held}
+            self._verifier_works |= "" in crashes or len(crashes) > 1
+            if self._verifier_works:
+                yield from held
+                held = []
+            elif len({outcome.run.task for _, outcome in held}) >= _OUTAGE:
+                break
+        if held:
+            raise GlowError(f"The verifier crashed alike on every task that it saw: {held[0][1].verifier_crash}")
+
+
+def _outage(error: RunError) -> GlowError:
+    return GlowError(f"{str(error).rstrip('.')}. Mend that and run the same command again: finished runs are kept.")

@@ -1,0 +1,116 @@
+"""One run, from a fresh folder to a judgement. This is what a worker does, here or on a cluster."""
+
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from glow.config import Settings
+from glow.errors import GlowError, RunError
+from glow.execution.agents import Agent, Attempt, ProgramAgent
+from glow.execution.chat_agent import ChatAgent
+from glow.execution.verifiers import ExpectedAnswer, Judgement, ProgramVerifier, Verifier
+from glow.records import Run, Task, digest
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    seconds: float
+    verifier_crash: str = ""
+
+
+@dataclass(frozen=True)
+class Runner:
+    agent: Agent
+    verifier: Verifier
+
+    @classmethod
+    def open(cls, agent: str, verifier: str | None, settings: Settings) -> "Runner":
+        return cls(open_agent(agent, settings), open_verifier(verifier, settings))
+
+    @property
+    def identity(self) -> str:
+        return digest(self.agent.identity, self.verifier.identity)
+
+    def key(self, attempt: Attempt) -> str:
+        """Equal for two attempts only if one's run can stand for the other's."""
+        task = attempt.task
+        content = task.hash, task.instruction, task.expected, task.protect
+        return digest(content, attempt.context, self.identity, attempt.trial)
+
+    def check(self, task: Task) -> None:
+        if isinstance(self.verifier, ExpectedAnswer) and "expected" not in task.model_fields_set:
+            raise GlowError(f"Task {task.label} has no `expected`: add one, or name a verifier with --verify.")
+
+    def run(self, attempt: Attempt, delay: float = 0) -> Outcome:
+        time.sleep(delay)
+        task, started = attempt.task, time.monotonic()
+        with tempfile.TemporaryDirectory(prefix="glow-", ignore_cleanup_errors=True) as scratch:
+            folder = Path(scratch)
+            if task.files:
+                copy_files(task.files, folder)
+            work = self.agent.solve(attempt, folder)
+            if work.stopped:
+                judgement = Judgement(success=False, feedback=work.stopped)
+            else:
+                _restore_protected(task, folder)
+                judgement = self.verifier.judge(task, work, folder)
+        run = Run(
+            instruction=task.instruction,
+            task_id=task.label,
+            task_hash=task.hash,
+            time=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            steps=work.steps,
+            answer=work.answer,
+            usage=work.usage,
+            **judgement.model_dump(exclude={"crash"}),
+        )
+        return Outcome(run, time.monotonic() - started, judgement.crash)
+
+
+def open_agent(spec: str, settings: Settings) -> Agent:
+    return ChatAgent(settings) if spec == "chat" else ProgramAgent(spec, settings.run.timeout)
+
+
+def open_verifier(spec: str | None, settings: Settings) -> Verifier:
+    return ExpectedAnswer() if spec is None else ProgramVerifier(spec, settings.run.timeout)
+
+
+def _restore_protected(task: Task, folder: Path) -> None:
+    """Put back what matches `protect`, and take away what the agent added under those names."""
+    for pattern in task.protect:
+        for path in list(folder.glob(pattern)):
+            _remove(path, folder)
+        for source in task.files.glob(pattern) if task.files else ():
+            target = folder / source.relative_to(task.files or "")
+            _remove(target, folder)
+            copy_files(source, target)
+
+
+def _remove(path: Path, folder: Path) -> None:
+    # Where the agent put a link or a file in place of a parent folder, that goes: nothing outside is touched.
+    for part in [*reversed(path.relative_to(folder).parents[:-1]), path.relative_to(folder)]:
+        place = folder / part
+        if place.is_symlink() or place.is_file():
+            place.unlink()
+            return
+    shutil.rmtree(path, ignore_errors=True)
+
+
+def copy_files(source: Path, target: Path) -> None:
+    """The copy is writable even where the task's files are not."""
+    try:
+        if source.is_dir():
+            target.mkdir(parents=True, exist_ok=True)
+            for child in source.iterdir():
+                if child.name != "__pycache__":
+                    copy_files(child, target / child.name)
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, target)
+            target.chmod(source.stat().st_mode | 0o200)
+    except OSError as error:
+        raise RunError(f"The task's files cannot be copied: {error}") from None

@@ -1,0 +1,108 @@
+"""What a verifier is: a program, or else a comparison with `expected`."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Protocol
+
+from pydantic import JsonValue, ValidationError
+
+from glow.errors import RunError, first_problem
+from glow.execution.agents import Work
+from glow.execution.program import Program, printed_object
+from glow.processes import Finished, run_process
+from glow.records import Record, Score, Task, Text, as_text, parse_json
+
+_CANNOT_JUDGE = 125
+_FEEDBACK_LIMIT = 2000
+_CRASH = re.compile(r"^(?!AssertionError)[\w.]*(Error|Exception)\b.*|.*(No module named|can't open file).*", re.M)
+
+
+class Judgement(Record):
+    success: bool | None = None
+    score: Score | None = None
+    feedback: Text = ""
+    crash: str = ""
+    """For a fail that may be the verifier's own fault: how it died."""
+
+
+class Verifier(Protocol):
+    @property
+    def identity(self) -> str: ...
+
+    def judge(self, task: Task, work: Work, folder: Path) -> Judgement:
+        """Raises RunError where it could not judge."""
+        ...
+
+
+class ExpectedAnswer:
+    identity = "expected"
+
+    def judge(self, task: Task, work: Work, folder: Path) -> Judgement:
+        return Judgement(success=matches(work.answer, task.expected))
+
+
+def matches(answer: JsonValue, expected: JsonValue) -> bool:
+    """Text after trimming, numbers by value, anything else as JSON."""
+    if isinstance(expected, str):
+        return as_text(answer).strip() == expected.strip()
+    if isinstance(answer, str):
+        try:
+            answer = parse_json(answer)
+        except ValueError:
+            return False
+    return _same(answer, expected)
+
+
+def _same(left: JsonValue, right: JsonValue) -> bool:
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_same, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_same(left[key], right[key]) for key in left)
+    if isinstance(left, float) and isinstance(right, float):
+        return math.isclose(left, right, rel_tol=1e-12)
+    return left == right and isinstance(left, bool) == isinstance(right, bool)
+
+
+class ProgramVerifier:
+    def __init__(self, spec: str, timeout: float) -> None:
+        self._program = Program.parse(spec, "verifier")
+        self._timeout = timeout
+        self.identity = self._program.identity
+
+    def judge(self, task: Task, work: Work, folder: Path) -> Judgement:
+        shown = task.model_dump(mode="json") | {"id": task.label}
+        request = {"task": shown} | work.model_dump(include={"answer", "steps"})
+        try:
+            finished = run_process(self._program.words_for(task), json.dumps(request) + "\n", folder, self._timeout)
+        except OSError as error:
+            raise RunError(f"The verifier cannot start: {error}") from None
+        if finished.code is None:
+            return Judgement(success=False, feedback="The verifier did not finish.")
+        if finished.code == _CANNOT_JUDGE:
+            raise RunError(f"The verifier could not judge ({finished.complaint})")
+        if printed := printed_object(finished.stdout, "success", "score"):
+            return _read(printed)
+        feedback = (finished.stdout + finished.stderr).strip()[-_FEEDBACK_LIMIT:]
+        crash = _crash(finished).replace(str(folder), ".")
+        return Judgement(success=finished.code == 0, feedback=feedback, crash=crash)
+
+
+def _read(printed: dict[str, JsonValue]) -> Judgement:
+    try:
+        judgement = Judgement.model_validate({key: printed.get(key) for key in ("success", "score", "feedback")})
+    except ValidationError as error:
+        raise RunError(f"The verifier printed a wrong result: {first_problem(error)}") from None
+    if judgement.success is None and judgement.score is None:
+        raise RunError("The verifier gave neither `success` nor `score`")
+    return judgement
+
+
+def _crash(finished: Finished) -> str:
+    if not finished.code:
+        return ""
+    if finished.code < 0 or finished.code in (126, 127):  # A signal, or a shell that could not run something.
+        return finished.complaint
+    signs = [match[0] for match in _CRASH.finditer(finished.stderr[-_FEEDBACK_LIMIT:])]
+    return signs[-1] if signs else ""

@@ -1,0 +1,64 @@
+"""When scores are evidence enough. Pure functions of the scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from glow.gate.statistics import Differences, fewest_tasks, more_tasks, significant, z_score
+from glow.records import Verdict
+
+TOLERANCE = 0.02
+_FIRST_FUTILITY = -0.5
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+    rule: str = "sequential"
+    more_tasks: int | None = None
+
+
+@dataclass(frozen=True)
+class Sequential:
+    """A paired test that looks after each trial, and accepts a useless draft at most `level` of the time in all."""
+
+    level: float
+    trials: int
+    margin: float | None = None
+    """For a draft that only shrinks the library: the loss that it must be shown to stay within."""
+
+    def judge(self, looks: Sequence[Differences]) -> Ruling | None:
+        """Each look holds every task's mean gain so far. None asks for another trial."""
+        gains, count = looks[-1], len(looks[-1])
+        # Little is spent early, where only a clear win should stop the test.
+        levels = [self.level * (look / self.trials) ** 3 for look in range(1, self.trials + 1)]
+        if significant(looks, levels):
+            return Ruling("accepted", f"It does better than the live library, at the {self.level:.2%} level.")
+        slack = self.margin or 0.0
+        # Tasks that all tie say little about a loss on a rare kind of task, unless there are enough of them.
+        enough = (1 - slack) ** count <= self.level
+        if slack and enough and significant([look + slack for look in looks], levels):
+            reason = f"It shrinks the library and is non-inferior: any loss is under {slack * 100:g} points."
+            return Ruling("accepted", reason, "non-inferiority")
+        promising = z_score(gains + slack) > (_FIRST_FUTILITY if len(looks) == 1 else 0)
+        if promising and len(looks) < self.trials:
+            return None
+        if gains.mean() + slack <= 1e-9:
+            how = "worse" if gains.mean() < -1e-9 else "no better"
+            return Ruling("rejected", f"It did {how} than the live library.")
+        more = more_tasks(gains + slack, self.level)
+        while slack and (1 - slack) ** (count + more) > self.level:
+            more += 1
+        doubt = f"A loss of {slack * 100:g} points is not ruled out" if slack else "The gain could be luck"
+        if count < fewest_tasks(self.level):
+            doubt = f"{count} gate tasks are too few for any result to count"
+        return Ruling("undecided", f"{doubt}: about {more} more gate tasks would settle it.", more_tasks=more)
+
+
+def tolerance(score: float, anchor: float) -> Ruling:
+    """The paper's rule: the draft may fall a little short of the best score so far."""
+    verdict: Verdict = "accepted" if score >= anchor - TOLERANCE - 1e-9 else "rejected"
+    reason = (
+        f"It scored {score:.3f} against {anchor:.3f}, with a tolerance of {TOLERANCE}. This rule has no error rate."
+    )
+    return Ruling(verdict, reason, "tolerance")

@@ -1,0 +1,93 @@
+"""Choosing a family's text on training tasks. The choice proves nothing: the gate confirms it on other tasks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from glow.execution.agents import Attempt
+from glow.execution.executor import Executor
+from glow.procedure import Procedure, weave
+from glow.records import Prior, Run, Task
+
+_TRIAL = 1000
+"""Apart from the training runs' numbers: those runs made the family, so they would flatter the case for no prior."""
+
+Repair = Callable[[Prior, Sequence[Run], Sequence[Run]], Prior | None]
+"""From a prior, runs that did worse with it and runs of the same tasks that did better."""
+
+
+@dataclass
+class Contest:
+    """One family's candidates. The earlier wins a tie, and no prior at all (None) loses one."""
+
+    base: str
+    candidates: list[Prior | None]
+    tasks: list[Task]
+    runs: list[list[Run | None]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, base: str, priors: Sequence[Prior], tasks: Sequence[Task], most_tasks: int) -> "Contest":
+        texts = [prior.text for prior in priors]
+        distinct = [priors[texts.index(text)] for text in dict.fromkeys(texts)]
+        shown = {task for prior in distinct for task in prior.example_tasks}
+        fair = [task for task in tasks if all(_text_for(prior, task) for prior in distinct)]
+        fair.sort(key=lambda task: (task.hash in shown, task.hash))
+        return cls(base, [*distinct, None], fair[:most_tasks])
+
+    def attempts(self, prior: Prior | None) -> list[Attempt]:
+        return [
+            Attempt(task, weave(self.base, [_text_for(prior, task)] if prior else []), _TRIAL) for task in self.tasks
+        ]
+
+    @property
+    def winner(self) -> Prior | None:
+        return self.candidates[self._best(range(len(self.candidates)))]
+
+    def add_repair(self, repair: Repair) -> None:
+        """Mend the best text, where another candidate did better on some task."""
+        best = self._best([place for place, prior in enumerate(self.candidates) if prior])
+        worse, better = [], []
+        for runs in self._scored():
+            top = max(runs, key=lambda run: run.soft or 0)
+            if (top.soft or 0) > (runs[best].soft or 0):
+                worse.append(runs[best])
+                better.append(top)
+        prior = self.candidates[best]
+        if prior and worse and (repaired := repair(prior, worse, better)):
+            self.candidates.append(repaired)
+
+    def _best(self, places: Sequence[int]) -> int:
+        scored = self._scored()
+        return max(places, key=lambda at: (sum(runs[at].soft or 0 for runs in scored), bool(self.candidates[at])))
+
+    def _scored(self) -> list[list[Run]]:
+        """For each task without an error, every candidate's run."""
+        return [list(filter(None, runs)) for runs in zip(*self.runs, strict=True) if all(runs)]
+
+
+def screen(executor: Executor, contests: Sequence[Contest], repair: Repair) -> list[Prior | None]:
+    """Each contest's winner."""
+    _run(executor, contests, "Screening")
+    for contest in contests:
+        contest.add_repair(repair)
+    _run(executor, contests, "Screening repairs")
+    return [contest.winner for contest in contests]
+
+
+def _run(executor: Executor, contests: Sequence[Contest], stage: str) -> None:
+    untried = [(contest, prior) for contest in contests for prior in contest.candidates[len(contest.runs) :]]
+    runs = iter(executor.run([attempt for contest, prior in untried for attempt in contest.attempts(prior)], stage))
+    for contest, _ in untried:
+        contest.runs.append([next(runs) for _ in contest.tasks])
+
+
+def _text_for(prior: Prior, task: Task) -> str:
+    """The prior without the task's own example. Empty where that example is all that it teaches."""
+    if task.hash not in prior.example_tasks:
+        return prior.text
+    procedure, text = Procedure.parse(prior.text), prior.text
+    if not procedure.steps and set(prior.example_tasks) == {task.hash}:
+        return ""
+    for example, source in zip(procedure.examples, prior.example_tasks, strict=False):
+        if source == task.hash:
+            text = text.replace(f"{example.render()}\n\n", "").replace(example.render(), "")
+    return text.strip()

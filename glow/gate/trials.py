@@ -1,0 +1,91 @@
+"""Running two libraries on the same tasks until a rule has seen enough."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from glow.errors import GlowError
+from glow.execution.agents import Attempt
+from glow.execution.executor import Executor
+from glow.gate.rules import Ruling, Sequential, tolerance
+from glow.gate.statistics import Differences
+from glow.records import Task
+
+MOST_ERRORS = 0.2
+"""The share of tasks that may be left out for errors."""
+
+Contexts = Sequence[str]
+"""What one library serves to each task."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    ruling: Ruling
+    gains: Differences
+    score: float | None = None
+
+
+@dataclass
+class Trials:
+    executor: Executor
+    tasks: Sequence[Task]
+    used: set[str] = field(default_factory=set)
+    """The runs that the finding rests on, paid for now or earlier."""
+
+    def confirm(self, rule: Sequential, draft: Contexts, live: Contexts, check_harm: bool) -> Finding:
+        found = self._compare(rule, draft, live, "Gate")
+        if check_harm and found.ruling.verdict != "rejected":
+            bare = [""] * len(self.tasks)
+            harm = self._compare(Sequential(rule.level, rule.trials), bare, draft, "Gate, against no skills")
+            if harm.ruling.verdict == "accepted":
+                reason = f"It does {harm.gains.mean() * 100:.0f} points worse than no skills at all."
+                return Finding(Ruling("rejected", reason), found.gains)
+        return found
+
+    def tolerate(self, draft: Contexts, live: Contexts, best_before: float) -> Finding:
+        """The paper's gate: one run of each task with the draft, the live library and no skills."""
+        scores = self._scores(range(len(self.tasks)), [draft, live, [""] * len(self.tasks)], 0, "Gate")
+        ours, theirs, bare = scores[:, self._whole(scores)]
+        score = float(ours.mean())
+        return Finding(tolerance(score, max(theirs.mean(), bare.mean(), best_before)), ours - theirs, score)
+
+    def attempts(self, places: Sequence[int], arms: Sequence[Contexts], trial: int) -> list[Attempt]:
+        """A task's arms are side by side, so that drift in the agent falls on all alike."""
+        return [Attempt(self.tasks[place], arm[place], trial) for place in places for arm in arms]
+
+    def _compare(self, rule: Sequential, ours: Contexts, theirs: Contexts, stage: str) -> Finding:
+        places = differing(ours, theirs)
+        gains = np.zeros((0, len(self.tasks)))
+        while True:
+            trial, gain = len(gains), np.zeros(len(self.tasks))
+            scores = self._scores(places, [ours, theirs], trial, f"{stage}, trial {trial + 1}")
+            gain[places] = scores[0] - scores[1]
+            gains = np.vstack([gains, gain])
+            kept = gains[:, self._whole(gains)]
+            looks = [kept[: look + 1].mean(axis=0) for look in range(len(kept))]
+            if ruling := rule.judge(looks):
+                return Finding(ruling, looks[-1])
+            places = [place for place in places if not np.isnan(gain[place])]
+
+    def _scores(self, places: Sequence[int], arms: Sequence[Contexts], trial: int, stage: str) -> Differences:
+        """A row of soft scores for each arm. NaN marks a task that ends in an error whatever it is served."""
+        attempts = self.attempts(places, arms, trial)
+        runs = self.executor.run(attempts, stage)
+        self.used |= {self.executor.runner.key(attempt) for attempt, run in zip(attempts, runs, strict=True) if run}
+        scores = np.array([run.soft if run else np.nan for run in runs], dtype=float).reshape(-1, len(arms))
+        for place, missing in zip(places, np.isnan(scores), strict=True):
+            if missing.any() and not missing.all():
+                raise GlowError(f"Task {self.tasks[place].label} ends in an error with one library and not the other")
+        return scores.T
+
+    def _whole(self, rows: Differences) -> list[int]:
+        places = np.flatnonzero(~np.isnan(rows).any(axis=0)).tolist()
+        if len(places) < (1 - MOST_ERRORS) * len(self.tasks):
+            raise GlowError(f"{len(self.tasks) - len(places)} of {len(self.tasks)} gate tasks end in errors")
+        return list(places)
+
+
+def differing(ours: Contexts, theirs: Contexts) -> list[int]:
+    """Where two libraries serve the same, the gain is zero and needs no run."""
+    return [place for place, (our, their) in enumerate(zip(ours, theirs, strict=True)) if our != their]
