@@ -168,12 +168,14 @@ def test_two_queries_for_one_kind_of_question_are_one_family(tmp_path: Path) -> 
 def test_a_join_and_a_subquery_are_one_procedure_whatever_the_wording(tmp_path: Path) -> None:
     joined = "select m.city from makers m join parts p on p.maker_id = m.id where p.kind = 'saw' order by p.price {}"
     nested = "select city from makers where id in (select maker_id from parts where kind = 'axe' order by price)"
+    listed = "select m.city from makers m, parts p where p.maker_id = m.id and p.kind = 'file' order by p.price"
     runs = [
         run("a1", "Where is the cheapest saw made?", joined.format("asc")),
         run("a2", "Name the home town of a low-cost axe.", nested),
+        run("a3", "Who makes a file cheaply, and where?", listed),
         run("b1", "Where is the dearest saw made?", joined.format("desc")),
     ]
-    assert kinds(library_of(tmp_path, runs)) == ["aa", "b"]
+    assert kinds(library_of(tmp_path, runs)) == ["aaa", "b"]
 
 
 def test_a_failed_task_joins_its_own_kind_or_none(tmp_path: Path) -> None:

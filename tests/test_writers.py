@@ -103,7 +103,7 @@ def test_a_query_family_is_one_example_for_each_form_and_no_prose(tmp_path: Path
         run("Revenue of Acme", ("select * from orders", "[[1, 2]]"), (nested.format("Acme"), "[[5]]")),
         run("Revenue of Birch", *rambling, (joined.format("Birch"), "[[5]]")),
         run("Revenue of Cole", (joined.format("Cole"), "[[5]]")),
-        run("Revenue of Dune", ("select sum(total) from orders where shop_id = 3", "[[5]]")),
+        run("Revenue of dune road", ("select sum(total) from orders where shop_id = 3", "[[5]]")),
     ]
     (prior,) = library_of(tmp_path, runs).priors
     examples = [

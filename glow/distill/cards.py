@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from glow.distill.actions import parse
+from glow.distill.sql import is_key
 from glow.distill.traces import Move, asked_values, essential, is_refusal, moves, searching_operations
 from glow.distill.wording import gist
 from glow.records import Member, Run
@@ -63,6 +64,12 @@ class Card:
         return asked_values(
             (move for move in tried if not (move.refused and move.action.kind == "text")), self.instruction
         )
+
+    @property
+    def is_hard_coded(self) -> bool:
+        """Its query names a row by a key that the agent read off or guessed, and takes nothing from the task."""
+        slots = (slot for move in self.trace if move.action.kind == "sql" for slot in move.action.slots)
+        return self.is_one_action and not self.values and any(is_key(slot.role) for slot in slots)
 
     @cached_property
     def gist(self) -> tuple[str, ...]:

@@ -79,8 +79,8 @@ def _describe(family: Family, spread: Counter[str]) -> str:
             operations.remove(max(operations, key=lambda name: (name in lookups, spread[name])))
         twice = " twice" if f"{operations[-1]} again" in shared else ""
         return " ".join(operations) + twice
-    words = Counter(card.gist for card in family.founders).most_common(1)[0][0]
-    card = next(card for card in family.founders if card.gist == words)
+    wordings = Counter(card.gist for card in family.founders)
+    card = max(family.founders, key=lambda card: (not card.is_hard_coded, wordings[card.gist]))
     roles = {value: re.sub("_(name|id)$", "", role).replace("_", " ") for value, role in card.values.items()}
     named = groupby(gist(substitute(card.instruction, roles)))
     return " ".join([word for word, _ in named if word != VALUE][:_NAME_WORDS])

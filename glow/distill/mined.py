@@ -59,11 +59,12 @@ def mine(family: Family, settings: WriterSettings) -> Writing:
 
 def _examples(masked: dict[Card, Example]) -> list[Card]:
     """One card for each form of the procedure, the commonest form first."""
+    masked = {card: example for card, example in masked.items() if not card.is_hard_coded} or masked
     blanks = {card: len(set(PLACEHOLDER.findall(example.instruction))) for card, example in masked.items()}
     most = {card.gist: blanks[card] for card in sorted(masked, key=blanks.__getitem__)}
     forms: dict[tuple[str, ...], list[Card]] = {}
     for card, example in masked.items():
-        # One that looked a value up by eye, or had two values coincide, would not carry over to other tasks.
+        # One that ignored a value, or had two values coincide, would not carry over to other tasks.
         if card.is_one_action and blanks[card] == most[card.gist]:
             constants = re.findall(r"'[^'<]*'|\b\d+\b", example.actions[0])
             form = sorted([*card.trace[0].operation.split(), *constants])  # The order of two filters is no new form.

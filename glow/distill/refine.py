@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import product
 
 from glow.distill import sql
 from glow.distill.cards import Card
@@ -68,8 +69,8 @@ def _merge_by_wording(groups: Sequence[Group]) -> list[Group]:
     """Join a group to a larger one that is asked for in the same words and solved in a variant of the same way."""
     merged: list[Group] = []
     hosts: dict[Hashable, list[int]] = defaultdict(list)
-    for group in sorted(groups, key=len, reverse=True):
-        votes = Counter(index for card in group for index in hosts[card.gist])
+    for group in sorted(groups, key=lambda group: (all(card.is_hard_coded for card in group), -len(group))):
+        votes = Counter(index for card in group for index in {i for words in _wordings(card) for i in hosts[words]})
         fitting = (i for i, count in votes.most_common(3) if 2 * count >= len(group) and _variants(merged[i], group))
         host = next(fitting, len(merged))
         if host == len(merged):
@@ -79,6 +80,13 @@ def _merge_by_wording(groups: Sequence[Group]) -> list[Group]:
             if host not in hosts[wording]:
                 hosts[wording].append(host)
     return merged
+
+
+def _wordings(card: Card) -> set[tuple[str, ...]]:
+    """A hard-coded query does not show which words of its instruction are the value, so any may be."""
+    words = card.gist
+    spans = product(range(len(words)), (1, 2, 3)) if card.is_hard_coded else ()
+    return {words, *((*words[:start], VALUE, *words[start + size :]) for start, size in spans)}
 
 
 def _variants(host: Group, guest: Group) -> bool:

@@ -15,9 +15,8 @@ _COMPARISONS = {"=", "==", "!=", "<>", "<", ">", "<=", ">=", "like"}
 _TELLING = frozenset(
     "count sum avg min max desc not null group having except intersect union offset < > <= >= != <>".split()  # noqa: SIM905
 )
-_ALIAS = re.compile(r"\b(?:from|join)\s+(\w+)\s+(?:as\s+)?(?!join\b)(\w+)")
+_ALIAS = re.compile(r"(?:\bfrom\s|\bjoin\s|,)\s*(\w+)\s+(?:as\s+)?(?!join\b|from\b)(\w+)")
 _COUNTED = re.compile(r"count \( ([*?_]|(\w+_)?id) \)")
-_KEY = re.compile(r"(\w+_)?id")
 _KEYWORDS = frozenset(
     """select from where and or not in like between is null as on using join inner left right outer full cross natural
     group order by having limit offset union intersect except all distinct asc desc case when then else end exists
@@ -44,7 +43,7 @@ def shape(statement: str) -> str:
         two_back, previous, following = (
             tokens[i] if 0 <= i < len(tokens) else "" for i in (index - 2, index - 1, index + 1)
         )
-        if _is_name(token) and (previous == "as" or (two_back in ("from", "join") and _is_name(previous))):
+        if _is_name(token) and (previous == "as" or (two_back in ("from", "join", ",") and _is_name(previous))):
             aliases.add(token)
         elif token not in ("as", "asc", "inner", ".", ";", "`") and following != ".":
             is_alias = token in aliases and previous not in (".", "from", "join", "(")
@@ -60,18 +59,25 @@ def essence(shape: str) -> str:
     # Scaling by a number is a matter of form, as in `/ 100` and `* 0.01`.
     returned = re.sub(r"[*/] \?|\? \*", "", output).split()
     parts = {f"returns:{token}" for token in returned if _is_name(token) or token in {*_TELLING, *"+-*/"}}
-    tables, column = [], ""
+    if "order by" not in rest:
+        rest = rest.removesuffix(" limit ?")
+    tables, column, clause = [], "", ""
     for previous, token in pairwise(["from", *rest.split()]):
-        if previous in ("from", "join") and _is_name(token):
+        clause = previous if previous in _KEYWORDS else clause
+        if clause in ("from", "join") and previous in (clause, ",") and _is_name(token):
             tables.append(token)
         elif token == "?":
             parts.add(f"{column}:?")
         elif _is_name(token) or token == "limit":
             column = token
-            parts |= set() if _KEY.fullmatch(token) else {token}
+            parts |= set() if is_key(token) else {token}
         elif token in _TELLING:
             parts.add(f"{column}:{token}" if token[0] in "<>!" else token)
     return " ".join(["select", *sorted(parts), "from", *sorted(tables)])
+
+
+def is_key(column: str) -> bool:
+    return column == "id" or column.endswith("_id")
 
 
 def names(shape: str) -> set[str]:
