@@ -185,6 +185,15 @@ def test_a_library_too_large_for_exact_search_routes_alike(tmp_path: Path) -> No
     assert names(recaller(tmp_path, [*PRIORS, *padding], Padded()), *asked) == ["stock", "lightest", None]
 
 
+def test_a_family_is_found_by_its_wording_when_many_others_are_nearer(tmp_path: Path) -> None:
+    class ByCity(Watched):
+        def embed(self, texts: Sequence[str]) -> Vectors:
+            return np.eye(2, dtype=np.float32)[[int("Quito" in text) for text in texts]]
+
+    crowd = [prior(f"p{n}", "Weather.", f"Forecast {'z' * n} for Quito") for n in range(120)]
+    assert names(recaller(tmp_path, [STOCK, *crowd], ByCity()), "How many crates are stored in Quito?") == ["stock"]
+
+
 def test_a_library_of_one_family_still_abstains(folder: Path) -> None:
     assert names(recaller(folder, [STOCK]), ASKED, "Rebase my branch on main") == ["stock", None]
 

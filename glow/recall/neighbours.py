@@ -1,15 +1,18 @@
-"""Nearest vectors, with FAISS: exact in a small library, and through inverted lists in a large one."""
+"""The rows worth a closer look: the nearest vectors, and the texts that share the rarest words."""
 
 import math
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from glow.models.embedders import Vectors
-from glow.recall.similarity import Rows
+from glow.recall.similarity import BINS, Rows
 
 _EXACT_UP_TO = 4096
 _PROBES = 12
+_POSTINGS = 20_000
 
 
 def partition(vectors: Vectors) -> Vectors:
@@ -23,6 +26,8 @@ def partition(vectors: Vectors) -> Vectors:
 
 
 class Neighbours:
+    """FAISS search: exact in a small library, and through inverted lists in a large one."""
+
     def __init__(self, vectors: Vectors, centroids: Vectors) -> None:
         width = vectors.shape[1]
         self._index = faiss.IndexFlatIP(width)
@@ -36,6 +41,29 @@ class Neighbours:
         """Up to `count` rows for each query, merged: every query's nearest first, then their second nearest."""
         rows = self._index.search(queries, min(count, self._index.ntotal))[1].T.ravel()
         return distinct(rows[rows >= 0])
+
+
+class Concordance:
+    """Search by words and word pairs. In a crowded library the nearest vectors may share no more than a value."""
+
+    def __init__(self, wording: csr_array) -> None:
+        postings = wording[:, : BINS // 2].tocsc()
+        self._starts, self._rows, self._weights = postings.indptr, postings.indices, postings.data
+        self._size = wording.shape[0]
+
+    def near(self, bins: NDArray[np.int32], count: int) -> Rows:
+        """Up to `count` rows, best first. Only the rarest bins are read, which bounds the time."""
+        bins = bins[bins < BINS // 2]
+        sizes = self._starts[bins + 1] - self._starts[bins]
+        order = np.argsort(sizes, kind="stable")
+        rarest = bins[order[(sizes[order] > 0) & (np.cumsum(sizes[order]) <= _POSTINGS)]]
+        scores = np.zeros(self._size, dtype=np.float32)
+        for start, end in zip(self._starts[rarest], self._starts[rarest + 1], strict=True):
+            scores[self._rows[start:end]] += self._weights[start:end] * math.log1p(self._size / (end - start))
+        rows = np.flatnonzero(scores)
+        if len(rows) > count:
+            rows = rows[np.argpartition(-scores[rows], count)[:count]]
+        return rows[np.argsort(-scores[rows], kind="stable")]
 
 
 def distinct(values: Rows) -> Rows:

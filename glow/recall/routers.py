@@ -5,13 +5,14 @@ import numpy as np
 from glow.models.embedders import Vectors
 from glow.recall.choice import Match
 from glow.recall.index import Index
-from glow.recall.neighbours import Neighbours, distinct
+from glow.recall.neighbours import Concordance, Neighbours, distinct
 from glow.recall.passages import clean, passages, words
 from glow.recall.similarity import BINS, centred, kernel, wording
 from glow.recall.values import masked
 
 _NEAREST = 96
 _FAMILIES = 24
+_WORDED_FAMILIES = 12
 _COSINE_READS = 8000
 _DESCRIBED = 0.45
 """The centred cosine at which a description is as convincing as a head at the library's cut."""
@@ -39,6 +40,7 @@ class FittedRouter:
     def __init__(self, index: Index) -> None:
         self._texts, self._heads = index.texts, index.heads
         self._neighbours = Neighbours(index.texts.vectors, index.texts.centroids)
+        self._concordance = Concordance(index.texts.wording)
         self._meanings = centred(index.texts.vectors, index.texts.centre)
         self.width = len(index.texts.centre)
         self.cut: float | None = float(index.heads.cut)
@@ -48,13 +50,14 @@ class FittedRouter:
 
     def match(self, passage: str, vector: Vectors, count: int) -> list[Match]:
         texts = self._texts
-        near = self._neighbours.near(vector[None], max(_NEAREST, 4 * count))
-        families = distinct(texts.owners[near])[: max(_FAMILIES, count)].tolist()
+        bins, weights = wording(masked(passage, texts.values))
+        near = distinct(texts.owners[self._neighbours.near(vector[None], max(_NEAREST, 4 * count))])
+        worded = distinct(texts.owners[self._concordance.near(bins, _NEAREST)])
+        families = np.union1d(near[: max(_FAMILIES, count)], worded[:_WORDED_FAMILIES]).tolist()
         heads = [self._heads.of(family) for family in families]
         meaning = centred(vector[None], texts.centre)[0]
 
         rows = np.unique(np.concatenate([rows for rows, _ in heads]))
-        bins, weights = wording(masked(passage, texts.values))
         dense = np.zeros(BINS, dtype=np.float32)
         dense[bins] = weights
         shared, likeness = np.empty((2, len(texts.vectors)), dtype=np.float32)
