@@ -1,0 +1,90 @@
+"""An OpenAI-compatible server on loopback, whose replies a test scripts.
+
+    with Endpoint(429, "forty-two") as endpoint:
+        monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
+
+Each chat request takes the next reply, and the last one repeats. A reply is a text, an HTTP status, a body (see
+`completion`), raw bytes, or a function from the request to one of these.
+"""
+
+import json
+import threading
+import zlib
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+DIMENSIONS = 64
+
+
+def completion(content, finish_reason="stop", **message):
+    return {
+        "choices": [{"finish_reason": finish_reason, "message": {"role": "assistant", "content": content, **message}}],
+        "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS},
+    }
+
+
+def tool_call(name, arguments):
+    call = {"id": "call-1", "type": "function", "function": {"name": name, "arguments": arguments}}
+    return completion(None, "tool_calls", tool_calls=[call])
+
+
+def embeddings(request):
+    """Bags of words, so that texts which share words are near."""
+    rows = []
+    for index, text in enumerate(request["input"]):
+        vector = [0.01] * DIMENSIONS
+        for word in text.lower().split():
+            vector[zlib.crc32(word.encode()) % DIMENSIONS] += 1
+        rows.append({"index": index, "embedding": vector})
+    return {"data": rows}
+
+
+class Endpoint(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, *replies):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.replies = list(replies)
+        self.embed = embeddings
+        self.requests = []
+        self.keys = []
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def reply_to(self, request, key):
+        with self._lock:
+            self.requests.append(request)
+            self.keys.append(key)
+            if "messages" not in request:
+                reply = self.embed
+            else:
+                reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        return reply(request) if callable(reply) else reply
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status, reply = 200, self.server.reply_to(request, self.headers["Authorization"].removeprefix("Bearer "))
+        if isinstance(reply, int):
+            status, reply = reply, {"error": {"message": f"scripted {reply}"}}
+        elif isinstance(reply, str):
+            reply = completion(reply)
+        body = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
