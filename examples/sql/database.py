@@ -31,12 +31,12 @@ def query(sql: str) -> list[tuple[Any, ...]]:
 
 
 def system_prompt() -> str:
-    """Each table with its columns and one row."""
+    """Each table with its columns. There are no sample rows: a small model copies their values into its queries."""
     lines = ["Answer each question with one SQLite query and nothing else. The tables:"]
     with closing(connect()) as connection:
         for (table,) in connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
-            rows = connection.execute('SELECT * FROM "{}" LIMIT 1'.format(table.replace('"', '""')))
-            lines.append(f"{table}({', '.join(column[0] for column in rows.description)}) such as {rows.fetchone()}")
+            rows = connection.execute('SELECT * FROM "{}" LIMIT 0'.format(table.replace('"', '""')))
+            lines.append(f"{table}({', '.join(column[0] for column in rows.description)})")
     return "\n".join(lines)
 
 

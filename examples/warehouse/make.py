@@ -10,76 +10,96 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-SPLITS = {"train": 5, "gate": 3, "holdout": 5}
+SPLITS = {"train": 6, "gate": 3, "holdout": 7}
 """Tasks of each kind. Within a kind, no value is in two splits."""
 
 ITEMS = "hammer wrench ladder bucket shovel lantern helmet rope chisel pallet funnel anvil drill crowbar magnet tarp"
 CUSTOMERS = "Ada Boris Chen Dara Emil Farah Gus Hana Ivan Jules Kofi Lena Milo Nora Omar Priya"
 CITIES = "Oslo Lyon Porto Turin Ghent Graz Leeds Malmo Brno Cork Riga Bern Split Basel Cadiz Gdansk"
 COUNTRIES = "Norway Spain Italy Poland Japan Canada"
+ORDERS = 320
 
 SCHEMA = """
-CREATE TABLE suppliers (id INTEGER PRIMARY KEY, country TEXT);
-CREATE TABLE items (id INTEGER PRIMARY KEY, name TEXT, price_cents INTEGER, supplier_id INTEGER);
-CREATE TABLE stock (item_id INTEGER, city TEXT, units INTEGER);
-CREATE TABLE orders (customer TEXT, item_id INTEGER, quantity INTEGER, day TEXT);
+CREATE TABLE items (item TEXT PRIMARY KEY, price_cents INTEGER, country TEXT);
+CREATE TABLE stock (item TEXT, city TEXT, units INTEGER);
+CREATE TABLE orders (customer TEXT, item TEXT, quantity INTEGER, day TEXT);
 """
 
 KINDS = {
     "units": (
         ITEMS,
-        ["How many units of {} do we have across all cities?", "How many units of {} are in stock in all?"],
-        "SELECT SUM(units) FROM stock JOIN items ON id = item_id WHERE name = ?",
-    ),
-    "euros": (
-        ITEMS,
-        ["What is the price of one {} in euros?", "In euros, what does one {} cost?"],
-        "SELECT price_cents / 100.0 FROM items WHERE name = ?",
+        [
+            "How many units of the item {} are in stock in total?",
+            "Across all cities, how many units of the item {} are in stock?",
+        ],
+        "SELECT SUM(units) FROM stock WHERE item = ?",
     ),
     "fullest": (
         ITEMS,
-        ["Which city holds the most units of {}?", "In which city is the stock of {} largest?"],
-        "SELECT city FROM stock JOIN items ON id = item_id WHERE name = ? ORDER BY units DESC LIMIT 1",
+        ["Which city has the most units of the item {} in stock?", "For the item {}, which city has the most units?"],
+        "SELECT city FROM stock WHERE item = ? ORDER BY units DESC LIMIT 1",
     ),
-    "origin": (
+    "spread": (
         ITEMS,
-        ["Which country does the {} come from?", "From which country do we get the {}?"],
-        "SELECT country FROM items JOIN suppliers ON suppliers.id = supplier_id WHERE name = ?",
-    ),
-    "spent": (
-        CUSTOMERS,
-        ["How many cents has {} spent in total?", "What do all the orders of {} cost together, in cents?"],
-        "SELECT SUM(quantity * price_cents) FROM orders JOIN items ON id = item_id WHERE customer = ?",
-    ),
-    "latest": (
-        CUSTOMERS,
-        ["Name the item that {} ordered most recently.", "Name the item in the latest order of {}."],
-        "SELECT name FROM orders JOIN items ON id = item_id WHERE customer = ? ORDER BY day DESC LIMIT 1",
-    ),
-    "worth": (
-        CITIES,
-        ["How many cents is all the stock in {} worth?", "What is the value in cents of everything stored in {}?"],
-        "SELECT SUM(units * price_cents) FROM stock JOIN items ON id = item_id WHERE city = ?",
+        [
+            "What is the gap between the largest and the smallest stock of {}?",
+            "For the item {}, how far apart are the highest and lowest units in stock?",
+        ],
+        "SELECT MAX(units) - MIN(units) FROM stock WHERE item = ?",
     ),
     "buyers": (
         ITEMS,
-        ["How many different customers have ordered a {}?", "Count the customers who ever bought a {}."],
-        "SELECT COUNT(DISTINCT customer) FROM orders JOIN items ON id = item_id WHERE name = ?",
+        [
+            "How many different customers have ordered the item {}?",
+            "How many customers have ordered the item {} at least once?",
+        ],
+        "SELECT COUNT(DISTINCT customer) FROM orders WHERE item = ?",
+    ),
+    "sold": (
+        ITEMS,
+        [
+            "What quantity of the item {} has been ordered altogether?",
+            "How much of the item {} have customers ordered in total?",
+        ],
+        "SELECT SUM(quantity) FROM orders WHERE item = ?",
+    ),
+    "biggest": (
+        ITEMS,
+        [
+            "Which customer ordered the largest quantity of the item {} at once?",
+            "For the item {}, which customer placed the largest order?",
+        ],
+        "SELECT customer FROM orders WHERE item = ? ORDER BY quantity DESC LIMIT 1",
+    ),
+    "first": (
+        CUSTOMERS,
+        [
+            "On which day did customer {} place the first order?",
+            "What is the earliest day on which customer {} ordered?",
+        ],
+        "SELECT MIN(day) FROM orders WHERE customer = ?",
+    ),
+    "average": (
+        CUSTOMERS,
+        [
+            "How large is the average order of customer {}?",
+            "On average, how many pieces does customer {} order at a time?",
+        ],
+        "SELECT AVG(quantity) FROM orders WHERE customer = ?",
     ),
 }
 
 
 def fill(database: sqlite3.Connection, draw: random.Random) -> None:
-    items, countries = ITEMS.split(), COUNTRIES.split()
-    ids = range(1, len(items) + 1)
-    prices = draw.sample([cents for cents in range(150, 9000) if cents % 100], len(items))
-    units = iter(draw.sample(range(5, 900), len(items) * len(CITIES.split())))
-    days = draw.sample([f"2025-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 29)], 200)
+    items, cities, customers = ITEMS.split(), CITIES.split(), CUSTOMERS.split()
+    prices = iter(draw.sample([cents for cents in range(150, 9000) if cents % 100], len(items)))
+    units = iter(draw.sample(range(5, 900), len(items) * len(cities)))
+    quantities = iter(draw.sample(range(1, 400), ORDERS))
+    days = draw.sample([f"2025-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 29)], ORDERS)
     tables = {
-        "suppliers": list(enumerate(countries, 1)),
-        "items": [(id, items[id - 1], prices[id - 1], draw.randint(1, len(countries))) for id in ids],
-        "stock": [(id, city, next(units)) for city in CITIES.split() for id in draw.sample(ids, 7)],
-        "orders": [(draw.choice(CUSTOMERS.split()), draw.choice(ids), draw.randint(1, 9), day) for day in days],
+        "items": [(item, next(prices), draw.choice(COUNTRIES.split())) for item in items],
+        "stock": [(item, city, next(units)) for city in cities for item in draw.sample(items, 7)],
+        "orders": [(draw.choice(customers), draw.choice(items), next(quantities), day) for day in days],
     }
     database.executescript(SCHEMA)
     for table, rows in tables.items():
