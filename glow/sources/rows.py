@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,9 @@ from glow.records import parse_json
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
-_JSON_COLUMNS = {"input", "expected", "protect"}
+_JSON_COLUMNS = {"input", "expected", "protect", "steps", "tags"}
 _CELL_LIMIT = 2**24
+_GAP = re.compile(r"[\s,]*")
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ def read_rows(path: Path) -> list[Row]:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise GlowError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
-    except UnicodeDecodeError:
-        raise GlowError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise GlowError(f"{path}, line {line}: it is not UTF-8 text, so save it as UTF-8.") from None
     read = {".csv": _table, ".tsv": _table, ".yaml": _yaml, ".yml": _yaml}.get(path.suffix.lower(), _json)
     try:
         return list(read(text))
@@ -59,7 +62,7 @@ def _json(text: str) -> Iterator[Row]:
             raise ValueError(f"line {getattr(error, 'lineno', 1)}: {_not_json(error)}") from None
     else:
         if isinstance(whole, list):
-            yield from (Row(f"item {number}", value) for number, value in enumerate(whole, 1))
+            yield from _items(text, whole)
         else:
             yield Row("line 1", whole)
         return
@@ -71,37 +74,78 @@ def _json(text: str) -> Iterator[Row]:
                 yield Row(f"line {number}", problem=_not_json(error))
 
 
+def _items(text: str, values: list[Any]) -> Iterator[Row]:
+    decoder, start, end, line = json.JSONDecoder(), 0, text.index("[") + 1, 1
+    for number, value in enumerate(values, 1):
+        gap = _GAP.match(text, end)
+        assert gap
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        end = decoder.raw_decode(text, start)[1]
+        yield Row(f"line {line}, item {number}", value)
+
+
 def _not_json(error: ValueError) -> str:
     return f"it is not valid JSON ({error.msg if isinstance(error, json.JSONDecodeError) else error})"
 
 
+class _Loader(yaml.SafeLoader):
+    """Plain words have JSON's types. By YAML 1.1's, `no` would be false, `010` eight and `12:30` 750."""
+
+    yaml_implicit_resolvers = {}
+
+
+for _kind, _pattern in {
+    "null": "~|null|Null|NULL|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "-?(0|[1-9][0-9]*)",
+    "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?",
+    "merge": "<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", re.compile(rf"({_pattern})\Z"), None)
+
+
 def _yaml(text: str) -> Iterator[Row]:
     try:
-        documents = list(yaml.safe_load_all(text))
+        for document, whole in zip(yaml.compose_all(text, _Loader), yaml.load_all(text, _Loader), strict=True):
+            items = zip(document.value, whole, strict=True) if isinstance(whole, list) else [(document, whole)]
+            for node, item in items:
+                if item is not None:
+                    yield Row(f"line {node.start_mark.line + 1}", parse_json(json.dumps(item, default=str)))
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise ValueError(f"line {mark.line + 1 if mark else 1}: it is not valid YAML") from None
-    items = [item for each in documents if each for item in (each if isinstance(each, list) else [each])]
-    for number, item in enumerate(items, 1):
-        yield Row(f"item {number}", parse_json(json.dumps(item, default=str)))  # Dates stay text.
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "a control character")
+        raise ValueError(f"line {mark.line + 1 if mark else 1}: it is not valid YAML ({problem})") from None
 
 
 def _table(text: str) -> Iterator[Row]:
-    """The header is the first line that names an `instruction` column, and it shows the separator too."""
     csv.field_size_limit(_CELL_LIMIT)
+    lines = io.StringIO(text).readlines()
+    separator, header, above = _header(lines)
+    if twice := {name for name in header if name and header.count(name) > 1}:
+        raise ValueError(f"line {above}: two columns are called `{min(twice)}`")
+    # Strict, or a quote that is never closed would swallow the rows below it.
+    reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True, strict=True)
+    place = f"line {above + 1}"
+    try:
+        for padded in reader:
+            cells = [cell.strip() for cell in padded]
+            if any(cells[len(header) :]):
+                yield Row(place, problem=f"it has more cells than the header, so quote text that holds {separator!r}")
+            elif any(cells) and [cell.lower() for cell in cells] != header:
+                yield Row(place, {name: _cell(name, cell) for name, cell in zip(header, cells, strict=False) if cell})
+            place = f"line {above + reader.line_num + 1}"
+    except csv.Error:
+        raise ValueError(f"{place}: a cell that begins with a quote must end with one, and double any within") from None
+
+
+def _header(lines: list[str]) -> tuple[str, list[str], int]:
+    """The first line that names an `instruction` column: its separator, its names and its number."""
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        headers = ([cell.strip().lower() for cell in cells] for cells in reader)
-        if header := next((names for names in headers if "instruction" in names), None):
-            break
-    else:
-        raise ValueError("line 1: no header names an `instruction` column")
-    for cells in reader:
-        place, cells = f"line {reader.line_num}", [cell.strip() for cell in cells]
-        if any(cells[len(header) :]):
-            yield Row(place, problem=f"it has more cells than the header, so quote text that holds {separator!r}")
-        elif any(cells) and [cell.lower() for cell in cells] != header:
-            yield Row(place, {name: _cell(name, cell) for name, cell in zip(header, cells, strict=False) if cell})
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        for cells in reader:
+            if "instruction" in (names := [cell.strip().lower() for cell in cells]):
+                return separator, names, reader.line_num
+    raise ValueError("line 1: no header names an `instruction` column")
 
 
 def _cell(column: str, text: str) -> Any:
@@ -110,4 +154,4 @@ def _cell(column: str, text: str) -> Any:
     try:
         return parse_json(text)
     except ValueError:
-        return text
+        return [name.strip() for name in re.split("[,;\n]", text) if name.strip()] if column == "protect" else text

@@ -1,0 +1,185 @@
+"""Task files and Run files."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from glow.errors import GlowError
+from glow.sources.tasks import read_tasks
+
+TASKS = [
+    {"id": "1", "instruction": 'Count "crates", in Tromsø.', "input": {"n": [1]}, "expected": 4.5},
+    {"id": "b", "instruction": "Two\nlines", "expected": "no"},
+]
+JSONL = "".join(json.dumps(task, ensure_ascii=False) + "\n" for task in TASKS)
+CSV = 'id,instruction,input,expected\n1,"Count ""crates"", in Tromsø.","{""n"": [1]}",4.5\nb,"Two\nlines",,no\n'
+YAML = """\
+- id: 1
+  instruction: Count "crates", in Tromsø.
+  input: {n: [1]}
+  expected: 4.5
+- id: b
+  instruction: |-
+    Two
+    lines
+  expected: no
+"""
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+SAVED = {
+    "tasks.jsonl": JSONL,
+    "blank-lines.jsonl": "\n" + JSONL.replace("}\n", "}\n \n"),
+    "lines.json": JSONL,
+    "array.json": json.dumps(TASKS, indent=2),
+    "tasks.csv": CSV,
+    "TITLED.CSV": "My tasks,,,\n\n" + CSV.replace("instruction", " Instruction ") + ",,,\n",
+    "semicolons.csv": CSV.replace('", in', '"@ in').replace(",", ";").replace("@", ","),
+    "tasks.tsv": CSV.replace('", in', '"@ in').replace(",", "\t").replace("@", ","),
+    "tasks.yaml": YAML,
+    "documents.yml": YAML.replace("- id", "---\n  id"),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize("windows", [False, True])
+def test_every_format_gives_the_same_tasks(name, windows):
+    text = "\ufeff" + SAVED[name].replace("\n", "\r\n") if windows else SAVED[name]
+    assert [task.model_dump(exclude_defaults=True) for task in read_tasks(write(name, text))] == TASKS
+
+
+@pytest.mark.parametrize(
+    ("word", "value"),
+    [("no", "no"), ("010", "010"), ("12:30", "12:30"), ("2024-01-02", "2024-01-02"), ("1e3", 1000), ("true", True)],
+)
+@pytest.mark.parametrize("name", ["tasks.yaml", "tasks.csv"])
+def test_a_plain_word_has_the_type_that_json_would_give_it(name, word, value):
+    text = (
+        f"instruction,expected\nSay it.,{word}" if name.endswith("csv") else f"instruction: Say it.\nexpected: {word}"
+    )
+    assert read_tasks(write(name, text))[0].expected == value
+
+
+def test_yaml_tasks_can_share_fields():
+    tasks = read_tasks(write("tasks.yaml", "- &first {instruction: A, input: 1}\n- {<<: *first, instruction: B}"))
+    assert [(task.instruction, task.input) for task in tasks] == [("A", 1), ("B", 1)]
+
+
+def test_a_line_separator_or_half_an_emoji_within_a_row_is_text():
+    assert read_tasks(write("tasks.jsonl", '{"instruction": "a\u2028b \\ud83d"}\n' * 2))[1].instruction == "a\u2028b ?"
+
+
+def test_files_are_found_beside_the_task_file_and_a_cell_can_protect_several():
+    write("set/repo/a.py", "")
+    (task,) = read_tasks(write("set/tasks.csv", 'instruction,files,protect\nMend it.,repo,"a.py, tests"'))
+    assert (task.files, task.protect) == (Path("set/repo").absolute(), ["a.py", "tests"])
+
+
+ROW = '{"instruction": "A"}\n'
+REFUSED = [
+    ("a.jsonl", ROW + '\n{"instruction": "B"', "line 3: it is not valid JSON"),
+    ("a.jsonl", ROW + '{"prompt": "B"}', "line 2: `instruction` is missing"),
+    ("a.jsonl", ROW + '{"instruction": " "}', "line 2: `instruction`: it is empty"),
+    ("a.jsonl", ROW + '"B"', "line 2: it is not an object"),
+    ("a.jsonl", ROW + "[" * 100_000, "line 2: it is not valid JSON"),
+    ("a.jsonl", ROW.encode() + b'{"instruction": "Troms\xf8"}', "line 2: it is not UTF-8"),
+    ("a.jsonl", ROW + '{"instruction": "B", "files": "absent"}', "line 2: `files` names absent"),
+    ("a.jsonl", ROW + '{"instruction": "B", "protect": "../a"}', "line 2: `protect` must name files within"),
+    ("a.jsonl", ROW + '{"instruction": "B", "protect": "tests/**.py"}', "line 2: `**` in `protect`"),
+    ("a.jsonl", "\n", "holds no tasks"),
+    ("a.json", '[\n{"instruction": "A",\n"input": "],["},\n\n{"id": 2}]', "line 5, item 2: `instruction` is missing"),
+    ("a.json", '[\n{"instruction": "A"}\n{"instruction": "B"}]', "line 3: it is not valid JSON"),
+    ("a.csv", "prompt\nA", "line 1: no header names an `instruction` column"),
+    ("a.csv", "instruction,id,ID\nA,1,2", "line 1: two columns are called `id`"),
+    ("a.csv", 'instruction,id\n"A\nA",1\nB, or C,2', "line 4: it has more cells than the header"),
+    ("a.csv", 'instruction,id\nA,1\n"B,2\nC,3', "line 3: a cell that begins with a quote"),
+    ("a.csv", "instruction,id\n,1", "line 2: `instruction` is missing"),
+    ("a.yaml", "- instruction: A\n\n- id: 2", "line 3: `instruction` is missing"),
+    ("a.yaml", "- instruction: A\n- instruction: B: C", "line 2: it is not valid YAML"),
+    ("a.yaml", "- instruction: !!python/name:os.getcwd", "line 1: it is not valid YAML"),
+]
+
+
+@pytest.mark.parametrize(("name", "text", "message"), REFUSED, ids=[f"{row[0]} {row[2]}" for row in REFUSED])
+def test_a_bad_row_refuses_the_file_and_is_named_by_its_line(name, text, message):
+    with pytest.raises(GlowError) as refusal:
+        read_tasks(write(name, text))
+    assert str(refusal.value).startswith(name) and message in str(refusal.value)
+
+
+@pytest.mark.parametrize(("path", "cause"), [("absent.jsonl", "no such file"), (".", "is a directory")])
+def test_a_file_that_cannot_be_read_is_one_sentence(glow, path, cause):
+    result = glow("eval", path, "--agent", "true")
+    assert result.code == 1 and f"Cannot read {path}: {cause}" in result.err
+
+
+def stored(glow):
+    return [json.loads(line) for line in glow("runs", "--json").out.splitlines()]
+
+
+def test_every_field_of_a_run_is_kept_and_listing_gives_a_run_file(glow):
+    run = {
+        **{"id": "r1", "task_id": "t1", "instruction": "Count.", "time": "2025-01-02T03:04:05Z", "tags": ["night"]},
+        **{
+            "answer": {"n": 4},
+            "success": False,
+            "score": 0.5,
+            "feedback": "Near.",
+            "skill": "Look.",
+            "family": "count",
+        },
+        "steps": [{"action": "ls", "observation": "a b", "thought": "Look first."}],
+    }
+    write("runs.jsonl", json.dumps(run) + "\n" + ROW)
+    assert glow("ingest", "runs.jsonl", "--json").data == {"added": 2, "duplicates": 0, "skipped": []}
+    whole, bare = stored(glow)
+    assert run.items() <= whole.items() and (bare.get("success"), bare.get("score")) == (None, None)
+    write("listed.jsonl", glow("runs", "--json").out)
+    assert glow("ingest", "listed.jsonl", "runs.jsonl", "--json").data == {"added": 0, "duplicates": 4, "skipped": []}
+
+
+def test_runs_that_share_an_id_but_differ_are_both_kept(glow):
+    write("runs.jsonl", '{"id": 1, "instruction": "A"}\n{"id": 1, "instruction": "B"}\n{"instruction": "A", "id": "1"}')
+    assert glow("ingest", "runs.jsonl", "--json").data == {"added": 2, "duplicates": 1, "skipped": []}
+
+
+def test_a_bad_run_or_file_costs_only_itself(glow):
+    write("logs/deep/a.jsonl", ROW + '{"instruction": "B", "score": 80}\n{"instruction": "C"}\n{"instruction": "cu')
+    write("logs/b.json", b"\xff\xfe")
+    write("logs/c.jsonl", "")
+    write("logs/notes.txt", "Not runs.")
+    result = glow("ingest", "logs", "--json").data
+    assert (result["added"], result["duplicates"]) == (2, 0)
+    assert [(skipped["path"], skipped["reason"][:15]) for skipped in result["skipped"]] == [
+        ("logs/b.json", "line 1: it is n"),
+        ("logs/c.jsonl", "it is empty"),
+        ("logs/deep/a.jsonl", "line 2: `score`"),
+        ("logs/deep/a.jsonl", "line 4: it is n"),
+    ]
+
+
+def test_runs_can_come_in_a_table(glow):
+    write("runs.csv", 'instruction,steps,success,score\nCount.,"[{""action"": ""ls""}]",TRUE,0.5')
+    glow("ingest", "runs.csv")
+    (run,) = stored(glow)
+    assert (run["steps"][0]["action"], run["success"], run["score"]) == ("ls", True, 0.5)
+
+
+def test_ingesting_nothing_or_a_missing_path_is_a_failure_that_stores_nothing(glow):
+    write("good.jsonl", ROW)
+    write("bad.jsonl", "{}")
+    assert "No run could be read: bad.jsonl, line 1: `instruction` is missing" in glow("ingest", "bad.jsonl").err
+    assert "Cannot read absent" in glow("ingest", "good.jsonl", "absent").err
+    assert stored(glow) == []
