@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from filelock import FileLock
+
 from glow.errors import GlowError
 from glow.records import Draft, Run, digest
 
@@ -31,14 +33,18 @@ class Evidence:
 
     @cached_property
     def _connection(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        (self._path.parent / ".gitignore").write_text("*\n")
-        connection = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
-        (found,) = connection.execute("PRAGMA user_version").fetchone()
-        if found > FORMAT:
-            raise GlowError(f"{self._path} has format {found}, and this GLoW reads up to {FORMAT}: upgrade GLoW.")
-        if found < FORMAT:
-            connection.executescript(_SCHEMA)
+        """Only for `transaction`, whose lock keeps two threads from opening one each."""
+        folder = self._path.parent
+        folder.mkdir(parents=True, exist_ok=True)
+        # SQLite does not wait for another process while it turns on write-ahead logging.
+        with FileLock(folder / "evidence.lock"):
+            connection = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
+            (found,) = connection.execute("PRAGMA user_version").fetchone()
+            if found > FORMAT:
+                raise GlowError(f"{self._path} has format {found}, and this GLoW reads up to {FORMAT}: upgrade GLoW.")
+            if found < FORMAT:
+                (folder / ".gitignore").write_text("*\n")
+                connection.executescript(_SCHEMA)
         return connection
 
     @contextmanager

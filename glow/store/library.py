@@ -1,6 +1,5 @@
 """`library/`: immutable versions and the decisions about them, as plain text. docs/formats.md has the layout."""
 
-import json
 import os
 import re
 import tempfile
@@ -10,19 +9,24 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic import ValidationError
 
-from glow.errors import GlowError
+from glow.errors import GlowError, first_problem
 from glow.records import Decision, Library, Prior, Record, Version, digest
 from glow.store import skill_folder
 
 FORMAT = 1
 _NO_VERSION = "none"
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
+_RECORD_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z-[0-9a-f]+\.json")
 _PRIOR_PATH = re.compile(r"[0-9a-f]+/[a-z0-9-]+")
 
 
-class _Manifest(Record):
+class _Format(Record):
     format: int
+
+
+class _Manifest(_Format):
     parent: str
     time: str
     verified: bool
@@ -65,8 +69,8 @@ class LibraryStore:
         """Newest first."""
         numbers = {known: number for number, known in enumerate(self._manifests(), 1)}
         found = []
-        for path in sorted(self.root.glob("decisions/*.json"), reverse=True):
-            with _reading(path):
+        for path in reversed(self._records("decisions")):
+            with _reading(path, advice="restore it from git"):
                 decision = Decision.model_validate_json(path.read_bytes())
             found.append(decision.model_copy(update={"version": numbers.get(decision.version_hash, 0)}))
         return found
@@ -119,11 +123,12 @@ class LibraryStore:
     def _write_prior(self, prior: Prior) -> str:
         files = skill_folder.to_files(prior)
         relative = f"{digest(files)}/{prior.name}"
+        if not _PRIOR_PATH.fullmatch(relative):
+            raise GlowError(f"A prior cannot be called {prior.name!r}: a name holds a-z, 0-9 and hyphens.")
         for name, text in files.items():
             path = self.root / "priors" / relative / name
-            if not path.exists():
+            if not path.exists() or path.read_bytes() != text.encode():  # A damaged copy must not go live.
                 _write(path, text)
-        self._read_prior(relative)  # A damaged copy that was already there must not go live.
         return relative
 
     def _read_prior(self, relative: str) -> Prior:
@@ -146,9 +151,9 @@ class LibraryStore:
         path = manifests[version_hash]
         with _reading(path):
             text = path.read_bytes().decode()
-            _check_hash(digest(text), version_hash)
-            if (found := json.loads(text)["format"]) > FORMAT:
+            if (found := _Format.model_validate_json(text).format) > FORMAT:
                 raise GlowError(f"{path} has format {found}, and this GLoW reads up to {FORMAT}: upgrade GLoW.")
+            _check_hash(digest(text), version_hash)
             manifest = _Manifest.model_validate_json(text)
         library = Library(
             base=self._read_prior(manifest.base).text,
@@ -163,11 +168,15 @@ class LibraryStore:
 
     def _manifests(self) -> dict[str, Path]:
         """By hash, oldest first: a version's number is its place in this order."""
-        return {path.stem.partition("-")[2]: path for path in sorted(self.root.glob("versions/*Z-*.json"))}
+        return {path.stem.partition("-")[2]: path for path in self._records("versions")}
+
+    def _records(self, folder: str) -> list[Path]:
+        """Oldest first, without the copies that editors and file managers leave."""
+        return sorted(path for path in self.root.glob(f"{folder}/*.json") if _RECORD_NAME.fullmatch(path.name))
 
     def _stamp(self, folder: str) -> str:
         """Now, or just after the folder's newest file if another machine's clock was ahead."""
-        stamps = [path.name.partition("-")[0] for path in self.root.glob(f"{folder}/*Z-*.json")]
+        stamps = [path.name.partition("-")[0] for path in self._records(folder)]
         after = [datetime.strptime(max(stamps), _STAMP) + timedelta(microseconds=1)] if stamps else []
         return max([datetime.now(UTC).replace(tzinfo=None), *after]).strftime(_STAMP)
 
@@ -187,12 +196,12 @@ def _check_hash(found: str, expected: str) -> None:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path, advice: str = "restore it from git, or `glow rollback N`") -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise GlowError(f"{path} is damaged ({cause}): restore it from git, or `glow rollback N`.") from error
+        cause = first_problem(error) if isinstance(error, ValidationError) else error
+        raise GlowError(f"{path} is damaged ({cause}): {advice}.") from error
 
 
 def _write(path: Path, text: str) -> None:
