@@ -8,19 +8,20 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from glow.errors import GlowError
+from glow.records import file_digest
 
 OUTPUT_LIMIT = 16 * 2**20
-PROMPT = "{prompt}"
 _POLL_SECONDS = 0.05
 
 _running: set[int] = set()
+_folders: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,49 @@ def split_command(command: str, role: str) -> list[str]:
     return [str(Path(program).absolute()), *words[1:]]
 
 
-def run_process(words: Sequence[str], stdin: str, folder: Path, timeout: float) -> Finished:
+def named_paths(words: Sequence[str]) -> Iterator[tuple[int, str, str]]:
+    """The arguments that name something in the current folder: the place, any `--flag=` before it, and the path."""
+    for place, word in enumerate(words[1:], 1):
+        flag = word[: word.find("=") + 1] if word.startswith("-") else ""
+        path = word.removeprefix(flag)
+        could_be_path = path.strip("./") and words[place - 1] not in ("-m", "-c")
+        if could_be_path and os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a long word
+            yield place, flag, path
+
+
+def named_digests(words: Sequence[str]) -> list[str]:
+    """Hashes of the program and of the files that it is given. A log is what it writes, so that plays no part."""
+    files = [Path(words[0]), *(Path(path) for _, _, path in named_paths(words))]
+    return [file_digest(file) for file in files if file.is_file() and file.suffix != ".log"]
+
+
+def with_prompt(words: Sequence[str], prompt: str) -> list[str]:
+    # Led by a space, a prompt such as "--help" is not taken for an option.
+    return [word.replace("{prompt}", f" {prompt}" if prompt.startswith("-") else prompt) for word in words]
+
+
+@contextmanager
+def working_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="glow-", ignore_cleanup_errors=True) as folder:
+        _folders.add(folder)
+        try:
+            yield Path(folder)
+        finally:
+            _folders.discard(folder)
+
+
+def run_process(words: Sequence[str], stdin: str, folder: Path, timeout: float, modules: str = "") -> Finished:
+    """Python also looks for modules in the folder `modules`."""
+    variables = os.environ | {"PWD": str(folder)}
+    if modules:
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [modules, os.environ.get("PYTHONPATH")]))
     with tempfile.TemporaryFile() as source:
         source.write(stdin.encode())
         source.seek(0)
         pipe = subprocess.PIPE
-        process = subprocess.Popen(words, cwd=folder, stdin=source, stdout=pipe, stderr=pipe, start_new_session=True)
+        process = subprocess.Popen(
+            words, cwd=folder, env=variables, stdin=source, stdout=pipe, stderr=pipe, start_new_session=True
+        )
     _running.add(process.pid)
     with process:
         try:
@@ -69,9 +107,11 @@ def run_process(words: Sequence[str], stdin: str, folder: Path, timeout: float) 
 
 
 def end_all() -> None:
-    """For Ctrl-C, which does not reach other process groups."""
+    """For Ctrl-C, which reaches no other process group and waits for no thread to tidy up."""
     for group in list(_running):
         _end_group(group)
+    for folder in list(_folders):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _watch(process: "subprocess.Popen[bytes]", deadline: float) -> Finished:

@@ -4,7 +4,7 @@
         monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
 
 Each chat request takes the next reply, and the last one repeats. A reply is a text, an HTTP status, a body (see
-`completion`), raw bytes, or a function from the request to one of these.
+`completion`), a status with a body, raw bytes, or a function from the request to one of these.
 """
 
 import json
@@ -76,6 +76,8 @@ class _Handler(BaseHTTPRequestHandler):
         status, reply = 200, self.server.reply_to(request, self.headers["Authorization"].removeprefix("Bearer "))
         if isinstance(reply, int):
             status, reply = reply, {"error": {"message": f"scripted {reply}"}}
+        elif isinstance(reply, tuple):
+            status, reply = reply
         elif isinstance(reply, str):
             reply = completion(reply)
         body = reply if isinstance(reply, bytes) else json.dumps(reply).encode()

@@ -9,8 +9,11 @@ from pydantic import JsonValue, ValidationError
 
 from glow.errors import RunError, first_problem
 from glow.execution.program import Program, printed_object
-from glow.processes import OUTPUT_LIMIT, PROMPT, run_process
-from glow.records import Record, Step, Task, Usage
+from glow.processes import OUTPUT_LIMIT, run_process, with_prompt
+from glow.records import Record, Step, Task, Usage, as_text
+
+STOPPED = "The agent was stopped"
+"""How the feedback begins for a run that never reached the verifier."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,14 @@ class Work(Record):
     """Why it was ended early, which fails the run."""
 
 
+class PaidError(RunError):
+    """An error that came after the agent had spent something, which a budget must still count."""
+
+    def __init__(self, message: str, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.usage = usage or Usage()
+
+
 class Agent(Protocol):
     @property
     def identity(self) -> str:
@@ -50,7 +61,7 @@ class Agent(Protocol):
 
 
 def timed_out(timeout: float) -> str:
-    return f"The agent was stopped after {timeout:g} seconds."
+    return f"{STOPPED} after {timeout:g} seconds."
 
 
 class ProgramAgent:
@@ -60,22 +71,23 @@ class ProgramAgent:
         self.identity = f"{self._program.identity} within {timeout}"
 
     def solve(self, attempt: Attempt, folder: Path) -> Work:
-        template = self._program.words_for(attempt.task)
-        prompt = f"{attempt.context}\n\n{attempt.task.instruction}".strip()
-        # Led by a space, an instruction such as "--help" is not taken for an option.
-        words = [word.replace(PROMPT, f" {prompt}" if prompt.startswith("-") else prompt) for word in template]
+        task = attempt.task
+        template = self._program.words_for(task)
+        words = with_prompt(template, f"{attempt.context}\n\n{task.instruction}\n\n{as_text(task.input)}".strip())
         stdin = json.dumps(attempt.request) + "\n" if words == template else ""
         try:
-            finished = run_process(words, stdin, folder, self._timeout)
+            finished = run_process(words, stdin, folder, self._timeout, self._program.modules)
         except (OSError, ValueError) as error:
             raise RunError(f"The agent cannot start: {error}") from None
         if finished.flooded:
-            return Work(stopped=f"The agent was stopped for printing over {OUTPUT_LIMIT // 2**20} MB.")
+            return Work(stopped=f"{STOPPED} for printing over {OUTPUT_LIMIT // 2**20} MB.")
         if finished.code is None:
             return Work(stopped=timed_out(self._timeout))
         if finished.code:
             raise RunError(f"The agent failed with {finished.complaint}")
         printed = printed_object(finished.stdout, "answer") or {"answer": finished.stdout.strip()}
+        if isinstance(usage := printed.get("usage"), dict):
+            printed["usage"] = {name: amount for name, amount in usage.items() if amount is not None}
         try:
             return Work(**{key: printed[key] for key in ("answer", "steps", "usage") if printed.get(key) is not None})
         except ValidationError as error:

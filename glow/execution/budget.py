@@ -30,7 +30,7 @@ class Budget:
         ]
         for limit, amount, unit in spent:
             if limit is not None and amount >= limit:
-                raise BudgetSpent(f"The budget of {limit:g} {unit} is spent")
+                raise BudgetSpent(f"The budget of {limit:,.12g} {unit} is spent")
 
     def pay(self, call: Callable[[], Reply]) -> Reply:
         """Make a writer's model call."""

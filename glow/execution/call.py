@@ -21,7 +21,7 @@ def call(role: str, target: str, start: str) -> None:
     if hasattr(result, "__await__"):
         result = importlib.import_module("asyncio").run(result)
     with result_file:
-        json.dump(_as_output(role, result), result_file, default=str)
+        json.dump(_as_output(role, json.loads(json.dumps(result, default=_plain))), result_file)
 
 
 def _apply(function: Any, request: dict[str, Any]) -> Any:
@@ -29,9 +29,21 @@ def _apply(function: Any, request: dict[str, Any]) -> Any:
     import inspect
 
     names = list(inspect.signature(function).parameters)
-    if names and names[0] in request:
-        return function(**{name: request[name] for name in names if name in request})
+    fields = request | {name: value for name, value in request["task"].items() if name in ("instruction", "expected")}
+    if names and names[0] in fields:
+        return function(**{name: fields[name] for name in names if name in fields})
     return function(request)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's values, pydantic's models and dataclasses as JSON's own types."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    return (
+        importlib.import_module("dataclasses").asdict(value) if hasattr(value, "__dataclass_fields__") else str(value)
+    )
 
 
 def _as_output(role: str, result: Any) -> Any:

@@ -7,12 +7,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 
 from glow.errors import BudgetSpent, GlowError, RunError
-from glow.execution.agents import Attempt
+from glow.execution.agents import STOPPED, Attempt, PaidError
 from glow.execution.budget import Budget
 from glow.execution.pools import Pool
 from glow.execution.runner import Outcome, Runner
-from glow.records import Record, Run, Usage
-from glow.store.evidence import Evidence
+from glow.records import Record, Run, Task, Usage, digest
+from glow.store.evidence import Evidence, Shelf
 
 log = logging.getLogger("glow")
 
@@ -20,7 +20,7 @@ Progress = Callable[[str, int, int], None]
 """Called with the stage, its runs done and its runs in all."""
 
 _OUTAGE = 8
-"""This many attempts in a row that end in errors, or this many tasks that crash the verifier, stop the command."""
+"""This many tasks in a row that end in an error for the first time, or crash the verifier alike, stop the command."""
 
 
 class Tally(Record):
@@ -41,19 +41,23 @@ class Executor:
     fresh: bool = False
     progress: Progress = lambda stage, done, total: None
     _made: set[str] = field(default_factory=set)
+    _agent_works: bool = False
     _verifier_works: bool = False
+    _told_unmetered: bool = False
 
     def run(self, attempts: Sequence[Attempt], stage: str, learn: bool = False) -> list[Run | None]:
         """A run for each attempt, or None where it ended in an error. With `learn`, the runs are kept as evidence."""
         keys = [self.runner.key(attempt) for attempt in attempts]
         runs = self._cached(keys)
-        self._verifier_works |= bool(runs)
+        self._agent_works |= bool(runs)
+        self._verifier_works |= any(map(_judged, runs.values()))
         if learn:
             self.evidence.add_runs(runs[key] for key in keys if key in runs)
         wanted = {key: attempt for key, attempt in zip(keys, attempts, strict=True) if key not in runs}
         for key, outcome in self._vetted(self._outcomes(wanted, stage)):
             runs[key] = outcome.run
             self._keep(key, outcome, learn)
+        self._warn_if_unmetered()
         return [runs.get(key) for key in keys]
 
     def unpaid(self, attempts: Sequence[Attempt]) -> int:
@@ -77,11 +81,21 @@ class Executor:
         new = Tally(runs=old.runs + 1, seconds=old.seconds + outcome.seconds, usage=old.usage + usage)
         self.evidence.shelf("tallies").put(self.runner.agent.identity, new.model_dump_json().encode())
 
+    def _warn_if_unmetered(self) -> None:
+        budget = self.budget
+        unmetered = (budget.max_cost and not budget.usage.cost) or (budget.max_tokens and not budget.usage.tokens)
+        if unmetered and budget.runs and not self._told_unmetered:
+            self._told_unmetered = True
+            log.warning(
+                "The runs report nothing for the budget to count: "
+                "have the agent print `usage`, or for a model set `input_price` and `output_price`."
+            )
+
     def _outcomes(self, wanted: dict[str, Attempt], stage: str) -> Iterator[tuple[str, Outcome]]:
         """Yield runs as they finish. Once something calls a stop, those under way still finish."""
-        waiting, running = deque(wanted), dict[Future[Outcome], str]()
-        tries, errors = Counter[str](), list[RunError]()
-        done = errors_in_a_row = 0
+        errors = _Errors(self.evidence.shelf("errors"), self.runner.identity)
+        waiting = deque(sorted(wanted, key=lambda key: errors.known(wanted[key].task)))
+        running, tries, done = dict[Future[Outcome], str](), Counter[str](), 0
         stop: GlowError | None = None
         while running or (waiting and not stop):
             self.progress(stage, done, len(wanted))
@@ -90,41 +104,47 @@ class Executor:
                     self.budget.check(runs_to_come=len(running) + 1)
                     key = waiting.popleft()
                     delay = min(30, (2 ** tries[key] - 1) / 2)
-                    running[self.pool.executor.submit(self.runner.run, wanted[key], delay)] = key
+                    running[self.pool.submit(self.runner.run, wanted[key], delay)] = key
             except BudgetSpent as spent:
-                stop = None if running else spent  # A run under way may yet end in an error, and cost nothing.
+                stop = None if running else spent  # A run under way may yet end in an error, and not count.
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 key = running.pop(future)
                 try:
                     outcome = future.result()
                 except RunError as error:
+                    self.budget.usage += error.usage if isinstance(error, PaidError) else Usage()
                     tries[key] += 1
                     if tries[key] <= self.retries:
                         waiting.appendleft(key)
                         continue
-                    errors.append(error)
-                    errors_in_a_row += 1
-                    if errors_in_a_row >= _OUTAGE:
+                    errors.add(wanted[key].task, error)
+                    if errors.in_a_row >= _OUTAGE:
                         stop = _outage(error)
+                except GlowError as error:
+                    stop = _outage(error)
                 else:
-                    errors_in_a_row = 0
+                    errors.clear(wanted[key].task)
+                    self._agent_works = True
                     self.budget.runs += 1
                     self.budget.usage += outcome.run.usage or Usage()
                     yield key, outcome
                 done += 1
         if stop:
             raise stop
-        if errors and not self._made and not self._verifier_works:
-            raise _outage(errors[-1])
+        if errors.seen and not self._agent_works:
+            raise _outage(errors.seen[-1])
         if wanted:
             self.progress(stage, done, len(wanted))
-        if errors:
-            log.warning("%d of %d runs ended in errors and are not scored. The last: %s", len(errors), done, errors[-1])
+        if seen := errors.seen:
+            log.warning("%d of %d runs ended in errors and are not scored. The last: %s", len(seen), done, seen[-1])
 
     def _vetted(self, outcomes: Iterator[tuple[str, Outcome]]) -> Iterator[tuple[str, Outcome]]:
         """Hold back runs that crashed the verifier until another shows that it does not crash alike on every task."""
         held: list[tuple[str, Outcome]] = []
         for key, outcome in outcomes:
+            if not _judged(outcome.run):
+                yield key, outcome
+                continue
             held.append((key, outcome))
             crashes = {outcome.verifier_crash for _, outcome in held}
             self._verifier_works |= "" in crashes or len(crashes) > 1
@@ -137,5 +157,32 @@ class Executor:
             raise GlowError(f"The verifier crashed alike on every task that it saw: {held[0][1].verifier_crash}")
 
 
-def _outage(error: RunError) -> GlowError:
+@dataclass
+class _Errors:
+    """A task that ended in an error last time goes last and is no sign of an outage, so it cannot block the rest."""
+
+    shelf: Shelf
+    runner: str
+    seen: list[RunError] = field(default_factory=list)
+    in_a_row: int = 0
+
+    def known(self, task: Task) -> bool:
+        return bool(self.shelf.get(digest(self.runner, task.hash)))
+
+    def add(self, task: Task, error: RunError) -> None:
+        self.seen.append(error)
+        self.in_a_row += not self.known(task)
+        self.shelf.put(digest(self.runner, task.hash), b"error")
+
+    def clear(self, task: Task) -> None:
+        self.in_a_row = 0
+        if self.known(task):
+            self.shelf.put(digest(self.runner, task.hash), b"")
+
+
+def _judged(run: Run) -> bool:
+    return not run.feedback.startswith(STOPPED)
+
+
+def _outage(error: GlowError) -> GlowError:
     return GlowError(f"{str(error).rstrip('.')}. Mend that and run the same command again: finished runs are kept.")

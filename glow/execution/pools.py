@@ -1,29 +1,39 @@
 """Where runs are made: in local workers, or on a Dask cluster."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+import logging
+import operator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
 
-from glow.errors import GlowError, require_extra
+from glow.errors import GlowError, RunError, require_extra
 from glow.processes import end_all
+
+log = logging.getLogger("glow")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Pool:
+    """A thread for each run at a time, which makes the run or waits while the cluster does."""
+
     executor: Executor
     size: int
+    call: Callable[..., Any] = operator.call
+
+    def submit(self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        return self.executor.submit(self.call, function, *arguments)
 
 
 @contextmanager
 def open_pool(workers: int, scheduler: str | None = None) -> Iterator[Pool]:
     if scheduler is None:
-        threads = ThreadPoolExecutor(workers)
-        try:
+        with _threads(workers) as threads:
             yield Pool(threads, workers)
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-            end_all()
         return
     require_extra("distributed", "dask")
     from distributed import Client
@@ -33,5 +43,39 @@ def open_pool(workers: int, scheduler: str | None = None) -> Iterator[Pool]:
     except (OSError, ValueError):
         raise GlowError(f"Cannot reach a Dask scheduler at {scheduler}.") from None
     with client:
+        slots = sum(client.nthreads().values())
+        if not slots:
+            log.warning("The cluster at %s has no workers: the runs wait for one.", scheduler)
+        size = max(workers, slots)
+        with _threads(size) as threads:
+            yield Pool(threads, size, partial(_on_cluster, client, scheduler))
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[Executor]:
+    threads = ThreadPoolExecutor(count)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        end_all()
+
+
+def _on_cluster(client: Any, scheduler: str, function: Callable[..., Any], *arguments: object) -> Any:
+    """Dask itself moves a run off a worker that dies, and gives up on one that was on several as they died."""
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        if client.status != "running":  # A client that gave up reconnecting takes the run, and never answers.
+            raise ClosedClientError
         # Not pure: two runs with the same arguments are two samples.
-        yield Pool(client.get_executor(pure=False), max(workers, sum(client.nthreads().values())))
+        return client.submit(function, *arguments, pure=False).result()
+    except KilledWorker:
+        raise RunError("Several Dask workers died while they made this run") from None
+    except (CancelledError, ClosedClientError, CommClosedError):
+        raise GlowError(f"Lost the Dask scheduler at {scheduler}") from None
+    except (RuntimeError, ImportError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise GlowError(f"The cluster cannot load the run, and may lack this version of GLoW ({cause})") from None

@@ -1,40 +1,44 @@
 """A user's agent, verifier or tool as a process, whether they gave a command or `module:name`."""
 
+import json
 import re
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from glow.errors import GlowError
-from glow.processes import split_command
+from glow.processes import named_digests, named_paths, split_command
 from glow.records import Task, digest, file_digest, parse_json
 
 _CALLABLE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
+_OBJECTS_TRIED = 20
 
 
 @dataclass(frozen=True)
 class Program:
     words: list[str]
-    named: dict[int, tuple[str, str]]
-    """For each word that names a file in the starting folder: that file, and the word with its absolute path."""
     identity: str
     """Changes with the command and with the files that it names."""
+    named: dict[int, tuple[str, str]] = field(default_factory=dict)
+    """For each word that names a file in the starting folder: that file, and the word with its absolute path."""
+    modules: str = ""
+    """The starting folder, where the command runs a module of it with `-m`."""
 
     @classmethod
     def parse(cls, spec: str, role: str) -> "Program":
         if _CALLABLE.fullmatch(spec):
             script = Path(__file__).with_name("call.py")
-            return cls([sys.executable, str(script), role, spec, str(Path.cwd())], {}, source_digest(spec, role))
+            return cls([sys.executable, str(script), role, spec, str(Path.cwd())], source_digest(spec, role))
         words = split_command(spec, role)
-        found = list(_named_paths(words))
-        files = [Path(words[0]), *(Path(path) for _, _, path in found)]
-        hashes = [file_digest(file) for file in files if file.is_file() and file.suffix != ".log"]
-        named = {place: (path, flag + str(Path(path).absolute())) for place, flag, path in found}
-        return cls(words, named, digest(spec, hashes))
+        named = {place: (path, flag + str(Path(path).absolute())) for place, flag, path in named_paths(words)}
+        modules = _module_files(words)
+        hashes = named_digests(words) + [file_digest(file) for file in modules]
+        return cls(words, digest(spec, hashes), named, str(Path.cwd()) if modules else "")
 
     def words_for(self, task: Task) -> list[str]:
         """A path that the task's own files hold stays relative, so that `pytest tests` tests the task."""
@@ -45,45 +49,50 @@ class Program:
         return words
 
 
-def _named_paths(words: list[str]) -> Iterator[tuple[int, str, str]]:
-    for place, word in enumerate(words[1:], 1):
-        flag = word[: word.find("=") + 1] if word.startswith("-") else ""
-        path = word.removeprefix(flag)
-        could_be_path = path.strip("./") and len(path) < 255 and words[place - 1] not in ("-m", "-c")
-        if could_be_path and Path(path).exists():
-            yield place, flag, path
+def _module_files(words: Sequence[str]) -> list[Path]:
+    """What `python -m NAME` would run in the starting folder."""
+    name = words[words.index("-m") + 1] if "-m" in words[:-1] else ""
+    if not re.fullmatch(r"\w[\w.]{0,200}", name, re.ASCII):
+        return []
+    stem = Path(*name.split("."))
+    return [file for file in (stem.with_suffix(".py"), stem / "__main__.py") if file.is_file()]
 
 
 def source_digest(target: str, role: str) -> str:
     """A hash of `module:name` and of that module's source, found without running it."""
-    module, paths, origin = target.partition(":")[0], [str(Path.cwd()), *sys.path], None
-    for part in module.split("."):
-        spec = PathFinder.find_spec(part, paths)
-        if spec is None:
-            raise GlowError(f"The {role} cannot start: there is no module `{module}` here or among those installed.")
-        paths, origin = list(spec.submodule_search_locations or []), spec.origin
-    return digest(target, origin and file_digest(Path(origin)))
+    module = target.partition(":")[0]
+    top, *parts = module.split(".")
+    # An editable install may be on no path, and known only to an import hook.
+    spec = PathFinder.find_spec(top, [str(Path.cwd()), *sys.path]) or find_spec(top)
+    for part in parts:
+        spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or []))
+    if spec is None:
+        raise GlowError(f"The {role} cannot start: there is no module `{module}` here or among those installed.")
+    source = Path(spec.origin or "")
+    return digest(target, file_digest(source) if source.is_file() else None)
 
 
-def load(target: str, role: str) -> Any:
-    """Import `module:name` into this process."""
+def load(target: str, role: str, start: Path) -> Any:
+    """Import `module:name` into this process, from the starting folder or from what is installed."""
     module, _, name = target.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
+    if str(start) not in sys.path:
+        sys.path.insert(0, str(start))
     try:
         return getattr(import_module(module), name)
-    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
-        raise GlowError(f"The {role} `{target}` cannot be loaded: {error}.") from None
+    except Exception as error:  # noqa: BLE001 - a user's module can raise anything
+        raise GlowError(f"The {role} `{target}` cannot be loaded: {type(error).__name__}: {error}.") from None
 
 
-def printed_object(stdout: str, *keys: str) -> dict[str, Any] | None:
-    """The JSON object with one of the keys that a program printed, alone or after lines of chatter."""
-    text = stdout.strip()
-    for start in (0, text.rfind("\n{") + 1):
+def printed_object(stdout: str, *keys: str, at_end: bool = False) -> dict[str, Any] | None:
+    """The last JSON object with one of the keys that a program printed on lines of its own, amid any chatter."""
+    text, decoder = stdout.strip(), json.JSONDecoder()
+    starts = [match.start() for match in re.finditer(r"^\{", text, re.M)]
+    for start in reversed(starts[-_OBJECTS_TRIED:]):
         try:
-            value = parse_json(text[start:])
-        except ValueError:
+            end = decoder.raw_decode(text, start)[1]
+            value: dict[str, Any] = parse_json(text[start:end])
+        except (ValueError, RecursionError):
             continue
-        if isinstance(value, dict) and any(key in value for key in keys):
+        if any(key in value for key in keys) and not (at_end and text[end:]):
             return value
     return None

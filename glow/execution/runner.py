@@ -1,7 +1,6 @@
 """One run, from a fresh folder to a judgement. This is what a worker does, here or on a cluster."""
 
 import shutil
-import tempfile
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,9 +8,10 @@ from pathlib import Path
 
 from glow.config import Settings
 from glow.errors import GlowError, RunError
-from glow.execution.agents import Agent, Attempt, ProgramAgent
+from glow.execution.agents import Agent, Attempt, PaidError, ProgramAgent, Work
 from glow.execution.chat_agent import ChatAgent
 from glow.execution.verifiers import ExpectedAnswer, Judgement, ProgramVerifier, Verifier
+from glow.processes import working_folder
 from glow.records import Run, Task, digest
 
 
@@ -48,16 +48,11 @@ class Runner:
     def run(self, attempt: Attempt, delay: float = 0) -> Outcome:
         time.sleep(delay)
         task, started = attempt.task, time.monotonic()
-        with tempfile.TemporaryDirectory(prefix="glow-", ignore_cleanup_errors=True) as scratch:
-            folder = Path(scratch)
+        with working_folder() as folder:
             if task.files:
                 copy_files(task.files, folder)
             work = self.agent.solve(attempt, folder)
-            if work.stopped:
-                judgement = Judgement(success=False, feedback=work.stopped)
-            else:
-                _restore_protected(task, folder)
-                judgement = self.verifier.judge(task, work, folder)
+            judgement = self._judge(task, work, folder)
         run = Run(
             instruction=task.instruction,
             task_id=task.label,
@@ -70,6 +65,15 @@ class Runner:
         )
         return Outcome(run, time.monotonic() - started, judgement.crash)
 
+    def _judge(self, task: Task, work: Work, folder: Path) -> Judgement:
+        if work.stopped:
+            return Judgement(success=False, feedback=work.stopped)
+        try:
+            _restore_protected(task, folder)
+            return self.verifier.judge(task, work, folder)
+        except RunError as error:
+            raise PaidError(str(error), work.usage) from None
+
 
 def open_agent(spec: str, settings: Settings) -> Agent:
     return ChatAgent(settings) if spec == "chat" else ProgramAgent(spec, settings.run.timeout)
@@ -81,6 +85,9 @@ def open_verifier(spec: str | None, settings: Settings) -> Verifier:
 
 def _restore_protected(task: Task, folder: Path) -> None:
     """Put back what matches `protect`, and take away what the agent added under those names."""
+    # Python would take an edited test's bytecode for the restored one's, if size and second agree.
+    for compiled in list(folder.rglob("__pycache__")) if task.protect else ():
+        _remove(compiled, folder)
     for pattern in task.protect:
         for path in list(folder.glob(pattern)):
             _remove(path, folder)

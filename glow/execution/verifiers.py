@@ -16,7 +16,12 @@ from glow.records import Record, Score, Task, Text, as_text, parse_json
 
 _CANNOT_JUDGE = 125
 _FEEDBACK_LIMIT = 2000
-_CRASH = re.compile(r"^(?!AssertionError)[\w.]*(Error|Exception)\b.*|.*(No module named|can't open file).*", re.M)
+_CRASH = re.compile(
+    r"^(?!AssertionError)[\w.]*(Error|Exception)\b.*"
+    r"|.*(No module named|can't open file|file or directory not found|: error: (unrecognized|the following) arg).*",
+    re.M,
+)
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 class Judgement(Record):
@@ -51,7 +56,7 @@ def matches(answer: JsonValue, expected: JsonValue) -> bool:
         try:
             answer = parse_json(answer)
         except ValueError:
-            return False
+            return bool(_NUMBER.fullmatch(str(answer).strip())) and _same(float(str(answer)), expected)
     return _same(answer, expected)
 
 
@@ -74,15 +79,17 @@ class ProgramVerifier:
     def judge(self, task: Task, work: Work, folder: Path) -> Judgement:
         shown = task.model_dump(mode="json") | {"id": task.label}
         request = {"task": shown} | work.model_dump(include={"answer", "steps"})
+        words = self._program.words_for(task)
         try:
-            finished = run_process(self._program.words_for(task), json.dumps(request) + "\n", folder, self._timeout)
+            finished = run_process(words, json.dumps(request) + "\n", folder, self._timeout, self._program.modules)
         except OSError as error:
             raise RunError(f"The verifier cannot start: {error}") from None
         if finished.code is None:
             return Judgement(success=False, feedback="The verifier did not finish.")
         if finished.code == _CANNOT_JUDGE:
             raise RunError(f"The verifier could not judge ({finished.complaint})")
-        if printed := printed_object(finished.stdout, "success", "score"):
+        # A test runner that fails quotes what the code under test printed, and that is no judgement.
+        if printed := printed_object(finished.stdout, "success", "score", at_end=finished.code != 0):
             return _read(printed)
         feedback = (finished.stdout + finished.stderr).strip()[-_FEEDBACK_LIMIT:]
         crash = _crash(finished).replace(str(folder), ".")

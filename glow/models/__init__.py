@@ -1,7 +1,14 @@
 """Chat models and embedders."""
 
+import os
+
 from glow.config import Settings
 from glow.models.chat import ChatModel
+
+
+def endpoint_address(settings: Settings) -> str:
+    """Empty for OpenAI's own."""
+    return os.environ.get("OPENAI_BASE_URL") or settings.base_url
 
 
 def open_model(name: str, settings: Settings) -> ChatModel:
@@ -17,4 +24,4 @@ def open_model(name: str, settings: Settings) -> ChatModel:
         return CommandModel(rest, settings.run)
     from glow.models.endpoint import EndpointModel
 
-    return EndpointModel(name, settings)
+    return EndpointModel(name, endpoint_address(settings), settings)

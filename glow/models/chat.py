@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from glow.errors import ModelError, first_problem
 from glow.models.cache import Cache
-from glow.records import Record, Usage, digest
+from glow.records import Record, Usage, digest, parse_json
 
 Message = dict[str, Any]
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -72,16 +72,16 @@ class UnusableReply(ModelError):
 
 def ask(model: ChatModel, prompt: str, shape: type[Shape], max_tokens: int = 1024) -> Shape:
     """Ask for JSON of the given shape, and again, saying what was wrong, when the reply is not that."""
-    messages: list[Message] = [{"role": "user", "content": prompt}]
     for _ in range(_ASKS):
-        reply = model.complete(Request(messages=messages, max_tokens=max_tokens))
+        reply = model.complete(Request(messages=[{"role": "user", "content": prompt}], max_tokens=max_tokens))
         try:
             return read_json(reply.answer, shape)
         except ValueError as error:
             flaw = reply.flaw or str(error)
         if reply.flaw:
             max_tokens *= 2  # Reasoning eats the limit before any content comes.
-        messages = [{"role": "user", "content": f"{prompt}\n\nYour last reply {flaw}. Reply with the JSON alone."}]
+        # No two asks are the same, or a cache would answer the third with the second.
+        prompt += f"\n\nYour last reply {flaw}. Reply with the JSON alone."
     raise UnusableReply(f"The model {model.identity} was asked {_ASKS} times, and its last reply {flaw}.")
 
 
@@ -101,8 +101,8 @@ def _objects(text: str) -> Sequence[object]:
     while start >= 0:
         try:
             value, end = decoder.raw_decode(text, start)
-            found.append(value)
-        except json.JSONDecodeError:
+            found.append(parse_json(json.dumps(value)))
+        except (ValueError, RecursionError):
             end = start + 1
         start = text.find("{", end)
     return found

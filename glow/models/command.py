@@ -7,16 +7,16 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from glow.config import RunSettings
 from glow.errors import ModelError
 from glow.models.chat import CHARACTERS_PER_TOKEN, Reply, Request
-from glow.processes import PROMPT, run_process, split_command
-from glow.records import Usage
+from glow.processes import named_digests, run_process, split_command, with_prompt
+from glow.records import Usage, digest
 
 
 class CommandModel:
     """The prompt goes in place of `{prompt}`, or else to stdin. The reply is stdout, and its tokens are estimated."""
 
     def __init__(self, command: str, settings: RunSettings) -> None:
-        self.identity = f"command:{command}"
         self._words = split_command(command, "model")
+        self.identity = f"command:{command} ({digest(named_digests(self._words))[:8]})"
         self._settings = settings
 
     def complete(self, request: Request) -> Reply:
@@ -35,8 +35,11 @@ class CommandModel:
         return Reply(text=text, usage=Usage(input_tokens=read, output_tokens=written))
 
     def _run(self, prompt: str) -> str:
-        words = [word.replace(PROMPT, prompt) for word in self._words]
-        finished = run_process(words, prompt if words == self._words else "", Path.cwd(), self._settings.timeout)
+        words = with_prompt(self._words, prompt)
+        try:
+            finished = run_process(words, prompt if words == self._words else "", Path.cwd(), self._settings.timeout)
+        except (OSError, ValueError) as error:
+            raise ModelError(f"The model {self.identity} cannot start: {error}.") from None
         if finished.code != 0:
             cause = "it did not finish" if finished.code is None else finished.complaint
             raise ModelError(f"The model {self.identity} failed ({cause}).")

@@ -1,7 +1,8 @@
 """Text to unit vectors."""
 
+import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from glow.config import Settings
 from glow.errors import ModelError
 from glow.models.cache import Cache
-from glow.records import digest
+from glow.records import Record, digest
 
 Vectors = NDArray[np.float32]
 
@@ -52,27 +53,41 @@ def _load(name: str) -> Any:
         ) from error
 
 
+class _Row(Record):
+    index: int = 0
+    embedding: list[float]
+
+
+class _Rows(Record):
+    data: list[_Row]
+
+
 class EndpointEmbedder:
     _BATCH = 128
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.identity = f"{settings.embedder.name} at {settings.embedder.base_url}"
+        self.identity = f"{settings.embedder.name} at {re.sub('//[^/]*@', '//', settings.embedder.base_url)}"
+
+    @cached_property
+    def _client(self) -> Any:
+        from glow.models.endpoint import connect
+
+        return connect(self._settings, self._settings.embedder.base_url)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        from glow.models.endpoint import connect, explained
+        from glow.models.endpoint import answer
 
-        client = connect(self._settings, self._settings.embedder.base_url)
         rows: list[list[float]] = []
-        with explained(self.identity):
-            for start in range(0, len(texts), self._BATCH):
-                batch = list(texts[start : start + self._BATCH])
-                rows += [
-                    row.embedding
-                    for row in client.embeddings.create(model=self._settings.embedder.name, input=batch).data
-                ]
+        for start in range(0, len(texts), self._BATCH):
+            batch = [text or " " for text in texts[start : start + self._BATCH]]  # OpenAI refuses an empty text.
+            options = {"model": self._settings.embedder.name, "input": batch, "encoding_format": "float"}
+            data = answer(self.identity, self._client.embeddings.with_raw_response.create, options, _Rows).data
+            rows += [row.embedding for row in sorted(data, key=lambda row: row.index)]
+        if len(rows) != len(texts) or len({len(row) for row in rows}) != 1:
+            raise ModelError(f"The model {self.identity} did not give one vector of one length for each text.")
         vectors = np.array(rows, dtype=np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         return vectors
 
 

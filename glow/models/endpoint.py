@@ -1,69 +1,129 @@
 """Any OpenAI-compatible endpoint."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import openai
+from pydantic import Field, HttpUrl, NonNegativeInt, ValidationError, field_validator
 
 from glow.config import Settings
-from glow.errors import ModelError
-from glow.models.chat import Reply, Request, ToolCall
-from glow.records import Usage
+from glow.errors import ModelError, first_problem
+from glow.models.chat import Reply, Request, Shape, ToolCall
+from glow.records import Record, Text, Usage, parse_json
 
 
-def connect(settings: Settings, base_url: str | None) -> openai.OpenAI:
+class _Refused(ModelError):
+    """The endpoint named an option that this model does not take."""
+
+    option: str | None = None
+
+
+def connect(settings: Settings, base_url: str) -> openai.OpenAI:
     """The SDK backs off and retries on 408, 409, 429, 5xx and lost connections."""
     # Local servers need no key, but the SDK insists on one.
-    key = os.environ.get("OPENAI_API_KEY") or settings.api_key.get_secret_value() or "none"
-    return openai.OpenAI(base_url=base_url, api_key=key, max_retries=settings.run.retries, timeout=settings.run.timeout)
-
-
-@contextmanager
-def explained(identity: str) -> Iterator[None]:
+    key = (os.environ.get("OPENAI_API_KEY") or settings.api_key.get_secret_value()).strip() or "none"
+    if not key.isascii():
+        raise ModelError("The key holds a character that no key has: check OPENAI_API_KEY.")
     try:
-        yield
+        address = str(HttpUrl(base_url or "https://api.openai.com/v1"))
+    except ValidationError:
+        raise ModelError("The endpoint's address must be a URL, such as http://localhost:8000/v1.") from None
+    return openai.OpenAI(base_url=address, api_key=key, max_retries=settings.run.retries, timeout=settings.run.timeout)
+
+
+def answer(identity: str, create: Callable[..., Any], options: dict[str, Any], shape: type[Shape]) -> Shape:
+    """One call of the SDK, which checks nothing of what a server sends."""
+    try:
+        return shape.model_validate(parse_json(create(**options).http_response.text))
     except openai.AuthenticationError:
         raise ModelError(f"The model {identity} refused the key: check OPENAI_API_KEY.") from None
     except openai.APIStatusError as error:
-        raise ModelError(f"The model {identity} answered {error.status_code}: {error.response.text[:200]}") from None
+        said = " ".join(error.response.text.split())[:300]
+        refused = _Refused(f"The model {identity} answered {error.status_code}: {said}")
+        refused.option = error.param if str(error.code).startswith("unsupported") else None
+        raise refused from None
+    except openai.APITimeoutError:
+        raise ModelError(f"The model {identity} did not answer in time: check it, or raise `run.timeout`.") from None
     except openai.APIConnectionError:
         raise ModelError(f"Cannot reach the model {identity}: check its address and that it is running.") from None
+    except ValueError as error:
+        cause = first_problem(error) if isinstance(error, ValidationError) else "it is not JSON"
+        raise ModelError(f"The model {identity} did not answer as an OpenAI-compatible endpoint ({cause}).") from None
+
+
+class _Function(Record):
+    name: str
+    arguments: Text = ""
+
+
+class _Call(Record):
+    id: Text = ""
+    function: _Function
+
+
+class _Message(Record):
+    content: Text = ""
+    tool_calls: list[_Call] | None = None
+    reasoning_content: Text = ""
+    reasoning: Text = ""
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _text_parts(cls, content: object) -> object:
+        if not isinstance(content, list):
+            return content
+        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+
+
+class _Choice(Record):
+    message: _Message
+    finish_reason: Text = ""
+
+
+class _Tokens(Record):
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
+
+
+class _Completion(Record):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Tokens | None = None
 
 
 class EndpointModel:
-    def __init__(self, name: str, settings: Settings) -> None:
+    def __init__(self, name: str, base_url: str, settings: Settings) -> None:
         self._name = name
         self._settings = settings
-        self._client = connect(settings, os.environ.get("OPENAI_BASE_URL") or settings.base_url or None)
-        url = self._client.base_url
-        self.identity = f"{name} at {url.copy_with(username=None, password=None)}"
-        # OpenAI's newer models refuse `max_tokens`, which is the only name that some other servers know.
-        self._limit = "max_completion_tokens" if url.host == "api.openai.com" else "max_tokens"
+        self._client = connect(settings, base_url)
+        self.identity = f"{name} at {self._client.base_url.copy_with(username=None, password=None)}"
+        self._refused = set[str]()
 
     def complete(self, request: Request) -> Reply:
-        options: dict[str, Any] = {"messages": request.messages, "temperature": request.temperature}
-        options[self._limit] = request.max_tokens
-        if request.tools:
-            options["tools"] = request.tools
-        with explained(self.identity):
-            completion = self._client.chat.completions.create(model=self._name, **options)
-        if not getattr(completion, "choices", None):
-            raise ModelError(f"The model {self.identity} did not answer with a chat completion.")
-        choice = completion.choices[0]
+        completion = self._completion(request)
+        choice, tokens = completion.choices[0], completion.usage or _Tokens()
+        read, written = tokens.prompt_tokens or 0, tokens.completion_tokens or 0
+        cost = (read * self._settings.input_price + written * self._settings.output_price) / 1e6
         return Reply(
-            text=choice.message.content or "",
-            tool_calls=[
-                ToolCall(id=call.id, name=call.function.name, arguments=call.function.arguments)
-                for call in choice.message.tool_calls or []
-            ],
-            usage=self._priced(completion.usage),
+            text=choice.message.content,
+            tool_calls=[ToolCall(id=call.id, **call.function.model_dump()) for call in choice.message.tool_calls or []],
+            usage=Usage(input_tokens=read, output_tokens=written, cost=cost),
             cut=choice.finish_reason == "length",
-            reasoned=any(getattr(choice.message, key, None) for key in ("reasoning_content", "reasoning")),
+            reasoned=bool(choice.message.reasoning_content or choice.message.reasoning),
         )
 
-    def _priced(self, usage: Any) -> Usage:
-        read, written = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else (0, 0)
-        cost = (read * self._settings.input_price + written * self._settings.output_price) / 1e6
-        return Usage(input_tokens=read, output_tokens=written, cost=cost)
+    def _completion(self, request: Request) -> _Completion:
+        """OpenAI's reasoning models refuse a temperature, and `max_tokens`, the only name that other servers know."""
+        options: dict[str, Any] = {"model": self._name, "messages": request.messages}
+        options["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = request.max_tokens
+        if "temperature" not in self._refused:
+            options["temperature"] = request.temperature
+        if request.tools:
+            options["tools"] = request.tools
+        try:
+            return answer(self.identity, self._client.chat.completions.with_raw_response.create, options, _Completion)
+        except _Refused as error:
+            if error.option not in options.keys() & {"max_tokens", "temperature"}:
+                raise
+            self._refused.add(str(error.option))
+        return self._completion(request)
