@@ -15,7 +15,8 @@ _SECONDS = 2
 _ROWS = 10_000
 _SHOWN_ROWS = 3
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
-_QUERY = re.compile(r"\b(?:SELECT|WITH\s+\w+\s+AS)\b.*?(?=;|```|\n\s*\n|\Z)", re.S | re.I)
+# A query that opens a span of inline code ends with it.
+_QUERY = re.compile(r"(?<=`)SELECT\b[^`;]*|\b(?:SELECT|WITH\s+\w+\s+AS)\b.*?(?=;|```|\n\s*\n|\Z)", re.S | re.I)
 
 
 def connect() -> sqlite3.Connection:
