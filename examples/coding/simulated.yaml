@@ -1,0 +1,3 @@
+model:
+  model_name: simulated
+  model_class: simulated.Model
