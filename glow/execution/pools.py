@@ -38,6 +38,8 @@ def open_pool(workers: int, scheduler: str | None = None) -> Iterator[Pool]:
     require_extra("distributed", "dask")
     from distributed import Client
 
+    # It logs a traceback for a lost scheduler, which is reported here in a sentence.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError):
