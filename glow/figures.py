@@ -1,4 +1,6 @@
-"""How a score and a lift are written for people."""
+"""How scores, lifts, counts and times are written for people."""
+
+from datetime import timedelta
 
 
 def percent(share: float | None) -> str:
@@ -9,3 +11,13 @@ def points(lift: float | None, ci: tuple[float, float] | None) -> str:
     if lift is None or ci is None:
         return ""
     return f"{lift * 100:+.1f} [{ci[0] * 100:+.1f}, {ci[1] * 100:+.1f}]"
+
+
+def duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 family" and "1,200 families"."""
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"

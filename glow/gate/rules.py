@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from glow.figures import counted
 from glow.gate.statistics import Differences, fewest_tasks, more_tasks, significant, z_score
 from glow.records import Verdict
 
@@ -51,8 +52,9 @@ class Sequential:
             more += 1
         doubt = f"A loss of {slack * 100:g} points is not ruled out" if slack else "The gain could be luck"
         if count < fewest_tasks(self.level):
-            doubt = f"{count} gate tasks are too few for any result to count"
-        return Ruling("undecided", f"{doubt}: about {more} more gate tasks would settle it.", more_tasks=more)
+            doubt = f"No result can count with only {counted(count, 'gate task')}"
+        reason = f"{doubt}: about {counted(more, 'more gate task')} would settle it."
+        return Ruling("undecided", reason, more_tasks=more)
 
 
 def tolerance(score: float, anchor: float) -> Ruling:

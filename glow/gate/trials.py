@@ -14,6 +14,7 @@ from glow.records import Task
 
 MOST_ERRORS = 0.2
 """The share of tasks that may be left out for errors."""
+_MEND = "mend that, and run the same command again."
 
 Contexts = Sequence[str]
 """What one library serves to each task."""
@@ -33,20 +34,26 @@ class Trials:
     used: set[str] = field(default_factory=set)
     """The runs that the finding rests on, paid for now or earlier."""
 
-    def confirm(self, rule: Sequential, draft: Contexts, live: Contexts, check_harm: bool) -> Finding:
-        found = self._compare(rule, draft, live, "Gate")
-        if check_harm and found.ruling.verdict != "rejected":
-            bare = [""] * len(self.tasks)
-            harm = self._compare(Sequential(rule.level, rule.trials), bare, draft, "Gate, against no skills")
-            if harm.ruling.verdict == "accepted":
-                reason = f"It does {harm.gains.mean() * 100:.0f} points worse than no skills at all."
-                return Finding(Ruling("rejected", reason), found.gains)
-        return found
+    def confirm(self, rule: Sequential, draft: Contexts, live: Contexts, suspects: Sequence[int]) -> Finding:
+        """A draft that the rule does not reject must also be no worse than no skills.
+
+        That is tried on the `suspects` first, and the other tasks cost runs only if those show harm.
+        """
+        found = self._compare(rule, draft, live, differing(draft, live), "Gate")
+        if found.ruling.verdict == "rejected":
+            return found
+        bare, stage = [""] * len(self.tasks), "Gate, against no skills"
+        for places in (suspects, range(len(self.tasks))):
+            harm = self._compare(Sequential(rule.level, rule.trials), bare, draft, places, stage)
+            if harm.ruling.verdict != "accepted":
+                return found
+        reason = f"It does {harm.gains.mean() * 100:.0f} points worse than no skills at all."
+        return Finding(Ruling("rejected", reason), found.gains)
 
     def tolerate(self, draft: Contexts, live: Contexts, best_before: float) -> Finding:
         """The paper's gate: one run of each task with the draft, the live library and no skills."""
         scores = self._scores(range(len(self.tasks)), [draft, live, [""] * len(self.tasks)], 0, "Gate")
-        ours, theirs, bare = scores[:, self._whole(scores)]
+        ours, theirs, bare = scores[:, _whole(scores, len(self.tasks))]
         score = float(ours.mean())
         return Finding(tolerance(score, max(theirs.mean(), bare.mean(), best_before)), ours - theirs, score)
 
@@ -54,15 +61,17 @@ class Trials:
         """A task's arms are side by side, so that drift in the agent falls on all alike."""
         return [Attempt(self.tasks[place], arm[place], trial) for place in places for arm in arms]
 
-    def _compare(self, rule: Sequential, ours: Contexts, theirs: Contexts, stage: str) -> Finding:
-        places = differing(ours, theirs)
-        gains = np.zeros((0, len(self.tasks)))
+    def _compare(
+        self, rule: Sequential, ours: Contexts, theirs: Contexts, places: Sequence[int], stage: str
+    ) -> Finding:
+        """Only the tasks at `places` are run. The others count as ties."""
+        gains, tried = np.zeros((0, len(self.tasks))), len(places)
         while True:
             trial, gain = len(gains), np.zeros(len(self.tasks))
             scores = self._scores(places, [ours, theirs], trial, f"{stage}, trial {trial + 1}")
-            gain[places] = scores[0] - scores[1]
+            gain[list(places)] = scores[0] - scores[1]
             gains = np.vstack([gains, gain])
-            kept = gains[:, self._whole(gains)]
+            kept = gains[:, _whole(gains, tried)]
             looks = [kept[: look + 1].mean(axis=0) for look in range(len(kept))]
             if ruling := rule.judge(looks):
                 return Finding(ruling, looks[-1])
@@ -76,14 +85,17 @@ class Trials:
         scores = np.array([run.soft if run else np.nan for run in runs], dtype=float).reshape(-1, len(arms))
         for place, missing in zip(places, np.isnan(scores), strict=True):
             if missing.any() and not missing.all():
-                raise GlowError(f"Task {self.tasks[place].label} ends in an error with one library and not the other")
+                label = self.tasks[place].label
+                raise GlowError(f"Task {label} ends in an error with one library and not the other: {_MEND}")
         return scores.T
 
-    def _whole(self, rows: Differences) -> list[int]:
-        places = np.flatnonzero(~np.isnan(rows).any(axis=0)).tolist()
-        if len(places) < (1 - MOST_ERRORS) * len(self.tasks):
-            raise GlowError(f"{len(self.tasks) - len(places)} of {len(self.tasks)} gate tasks end in errors")
-        return list(places)
+
+def _whole(rows: Differences, tried: int) -> list[int]:
+    """The tasks without an error. Those that needed no run do not dilute the share of errors."""
+    broken = np.isnan(rows).any(axis=0)
+    if broken.sum() > MOST_ERRORS * tried:
+        raise GlowError(f"Errors ended {broken.sum()} of the {tried} gate tasks that were run: {_MEND}")
+    return list(np.flatnonzero(~broken).tolist())
 
 
 def differing(ours: Contexts, theirs: Contexts) -> list[int]:

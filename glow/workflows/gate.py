@@ -1,26 +1,26 @@
-"""Choose among a draft's candidates on training tasks, confirm it on gate tasks, and commit it if it helps."""
+"""From a draft to a decision: screen it, confirm it, and commit it if it helps."""
 
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
-from glow.distill.repair import repair
-from glow.errors import GlowError
+from glow.errors import BudgetSpent, GlowError
 from glow.execution.executor import Executor
-from glow.gate.rules import Ruling, Sequential
-from glow.gate.screening import Contest, screen
+from glow.figures import counted
+from glow.gate.rules import Sequential
 from glow.gate.statistics import interval
 from glow.gate.trials import Trials, differing
-from glow.records import Decision, Draft, Library, Prior, Task, Version, digest
+from glow.records import Decision, Draft, Library, Task, Version, digest
 from glow.workflows.estimate import Estimate, estimate
+from glow.workflows.screen import contests, screened
 from glow.workspace import Workspace
 
 log = logging.getLogger("glow")
 
 WORN = 5
 """Gate tasks that have served more decisions than this are worn: sooner or later a useless draft gets lucky."""
+_SCREENED_OUT = "Screened out:"
 
 
 def gate(
@@ -28,33 +28,37 @@ def gate(
 ) -> Decision:
     """Judge the draft, spending at most `level` of the error budget. A question asked before gets its old answer."""
     draft, live = _draft_and_live(workspace)
-    tasks = _unseen(workspace, tasks, draft.library, train)
+    trials = Trials(executor, _unseen(workspace, tasks, draft.library, train))
+    # Screening is a roll of the dice too, so a request that has been answered is not screened again.
+    requests = workspace.evidence.shelf("requests")
+    question = requests.get(_request(workspace, trials, draft, train)) or b""
+    if earlier := _answer(workspace, question.decode()):
+        return workspace.store.record(earlier)
     try:
-        library = _screened(workspace, executor, draft, live, train) if train else draft.library
-        ours, theirs = (workspace.contexts(each, tasks) for each in (library, live.library))
-        served = sorted(
-            (task.hash, digest(task.expected), *pair) for task, *pair in zip(tasks, ours, theirs, strict=True)
-        )
-        question = digest(served, executor.runner.identity, workspace.settings.gate.rule)
-        history = workspace.store.decisions()
-        earlier = next((decision for decision in history if decision.question == question), None)
-        if earlier and earlier.verdict != "accepted":
-            log.info("This was asked before, on %s, and asking again does not change the answer.", earlier.time)
-            return earlier.model_copy(update={"runs": 0, "level": None, "version": live.number})
-        decision = _decide(workspace, Trials(executor, tasks), library, live, ours, theirs, level)
+        chosen = screened(workspace, executor, draft, live, train) if train else draft
+        decision = _decide(workspace, trials, chosen.library, live, level)
+    except BudgetSpent as spent:
+        raise BudgetSpent(f"{str(spent).rstrip('.')}. The gate decided nothing, and the draft is kept") from None
     except GlowError as error:
-        stop = "The gate decided nothing: the draft and finished runs are kept, and the same command goes on."
-        raise type(error)(f"{str(error).rstrip('.')}. {stop}") from None
-    decision = decision.model_copy(update={"question": question, "gate_uses": _uses(decision, history)})
-    if decision.verdict != "accepted":
-        return workspace.store.record(decision)
-    return _commit(workspace, library.replace(gated_on=[*library.gated_on, *(task.hash for task in tasks)]), decision)
+        raise GlowError(f"The gate decided nothing, and the draft is kept. {error}") from None
+    left_out = chosen.library.changes_from(draft.library).get("removed")
+    if left_out and _SCREENED_OUT not in decision.reason:
+        decision = decision.model_copy(update={"reason": f"{decision.reason} {_SCREENED_OUT} {', '.join(left_out)}."})
+    if decision.verdict == "accepted":
+        gated_on = [*chosen.library.gated_on, *decision.gate_tasks]
+        return _commit(workspace, chosen.library.replace(gated_on=gated_on), decision)
+    if train and decision.verdict == "undecided":  # More tasks are to settle this library, not the unscreened one.
+        workspace.evidence.save_draft(chosen)
+    requests.put_many(
+        {_request(workspace, trials, each, train): decision.question.encode() for each in (draft, chosen)}
+    )
+    return workspace.store.record(decision)
 
 
 def commit_unverified(workspace: Workspace) -> Decision:
     draft, live = _draft_and_live(workspace)
-    ruling = {"verdict": "unverified", "reason": "Committed without execution."}
-    return _commit(workspace, draft.library, Decision.model_validate(ruling | _about(draft.library, live)))
+    decision = Decision(verdict="unverified", reason="Committed without execution.", **_about(draft.library, live))
+    return _commit(workspace, draft.library, decision)
 
 
 def estimate_gate(workspace: Workspace, executor: Executor, tasks: Sequence[Task], train: Sequence[Task]) -> Estimate:
@@ -68,37 +72,39 @@ def estimate_gate(workspace: Workspace, executor: Executor, tasks: Sequence[Task
         places, numbers = differing(ours, theirs), range(workspace.settings.gate.trials)
         least = trials.attempts(places, [ours, theirs], 0)
         most = [attempt for trial in numbers for attempt in trials.attempts(places, [ours, theirs], trial)]
-        if places and _may_harm(live):
+        if (places or draft.library.only_shrinks(live.library)) and _suspects(live, ours, theirs):
             most += [attempt for trial in numbers for attempt in trials.attempts(everywhere, [ours, bare], trial)]
-    contests = _contests(workspace, draft, live, train) if train else []
-    screening = [attempt for contest in contests for prior in contest.candidates for attempt in contest.attempts(prior)]
-    repairs = sum(len(contest.tasks) for contest in contests)
-    return estimate(executor, executor.unpaid(least + screening), executor.unpaid(most + screening) + repairs)
+    held = contests(workspace, draft, live, train) if train else []
+    screening = [attempt for contest in held for prior in contest.candidates for attempt in contest.attempts(prior)]
+    repairs = sum(len(contest.tasks) for contest in held)
+    # Screening may leave nothing to confirm.
+    return estimate(executor, executor.unpaid(screening or least), executor.unpaid(most + screening) + repairs)
 
 
-def _decide(
-    workspace: Workspace,
-    trials: Trials,
-    library: Library,
-    live: Version,
-    ours: Sequence[str],
-    theirs: Sequence[str],
-    level: float,
-) -> Decision:
+def _decide(workspace: Workspace, trials: Trials, library: Library, live: Version, level: float) -> Decision:
     settings, about = workspace.settings.gate, _about(library, live)
+    ours, theirs = (workspace.contexts(each, trials.tasks) for each in (library, live.library))
     shrinks = library.only_shrinks(live.library)
-    if library.hash == live.library.hash or not (differing(ours, theirs) or shrinks):
-        ruling = Ruling("rejected", "It serves every gate task just what the live library does.")
-        facts = {"lift": 0.0, "ci": (0.0, 0.0), "tasks": len(ours)}
-        return Decision.model_validate(vars(ruling) | about | facts)
+    if not (differing(ours, theirs) or shrinks):
+        reason = "It serves every gate task just what the live library does."
+        if not about["changes"]:
+            reason = "It changes no prior of the live library." if library.priors else "It has no priors."
+        return Decision(verdict="rejected", reason=reason, lift=0, ci=(0, 0), tasks=len(ours), **about)
+    question = digest(_setting(workspace, trials), ours, theirs)
+    if earlier := _answer(workspace, question):
+        return earlier.model_copy(update=about)
+    hashes, history = [task.hash for task in trials.tasks], workspace.store.decisions()
+    uses = _uses(hashes, history)
     if settings.rule == "tolerance":
-        scores = (decision.score for decision in workspace.store.decisions() if _same_tasks(decision, trials.tasks))
+        scores = (decision.score for decision in history if decision.gate_tasks == hashes)
         found = trials.tolerate(ours, theirs, best_before=next(scores, None) or 0.0)
     else:
         rule = Sequential(level, settings.trials, settings.margin if shrinks else None)
-        found = trials.confirm(rule, ours, theirs, check_harm=_may_harm(live))
+        found = trials.confirm(rule, ours, theirs, _suspects(live, ours, theirs))
+    errors = len(hashes) - len(found.gains)
     return Decision(
-        **vars(found.ruling),
+        **vars(found.ruling)
+        | {"reason": found.ruling.reason + f" Tasks left out for errors: {errors}." * bool(errors)},
         **about,
         level=level if settings.rule == "sequential" else None,
         score=found.score,
@@ -106,41 +112,31 @@ def _decide(
         ci=interval(found.gains),
         tasks=len(found.gains),
         runs=len(trials.used),
-        gate_tasks=sorted(task.hash for task in trials.tasks),
+        question=question,
+        gate_tasks=hashes,
+        gate_uses=uses,
     )
 
 
-def _screened(workspace: Workspace, executor: Executor, draft: Draft, live: Version, train: Sequence[Task]) -> Library:
-    contests = _contests(workspace, draft, live, train)
-    winners = screen(executor, contests, partial(repair, settings=workspace.settings.writer))
-    priors = []
-    for prior, winner in zip(draft.library.priors, winners, strict=True):
-        if winner is None:
-            log.info("Left out %s: its own tasks went better without it.", prior.name)
-            continue
-        priors.append(prior.model_copy(update=winner.model_dump(include={"text", "when", "writer", "example_tasks"})))
-        workspace.evidence.shelf("best").put(prior.family, priors[-1].model_dump_json().encode())
-    trained_on = sorted({*draft.library.trained_on, *(task.hash for task in train)})
-    return draft.library.replace(priors=priors, trained_on=trained_on)
+def _setting(workspace: Workspace, trials: Trials) -> str:
+    tasks = [(task.hash, task.expected) for task in trials.tasks]
+    return digest(tasks, trials.executor.runner.identity, workspace.settings.gate.rule)
 
 
-def _contests(workspace: Workspace, draft: Draft, live: Version, train: Sequence[Task]) -> list[Contest]:
-    """Each family's candidates, on its members and on the other training tasks that would be served it."""
-    library, most = draft.library, workspace.settings.gate.screen_tasks
-    home = {member.task_hash: prior.family for prior in library.priors for member in prior.members}
-    routed = workspace.recaller(Version(library=library)).recall([task.instruction for task in train])
-    homes = [home.get(task.hash, recall.family) for task, recall in zip(train, routed, strict=True)]
-    stored = workspace.evidence.shelf("best").get_many([prior.family for prior in library.priors])
-    others = [*draft.alternatives, *live.library.priors, *map(Prior.model_validate_json, stored.values())]
-    return [
-        Contest.of(
-            library.base,
-            [prior, *(other for other in others if other.family == prior.family)],
-            [task for task, family in zip(train, homes, strict=True) if family == prior.family],
-            most,
-        )
-        for prior in library.priors
-    ]
+def _request(workspace: Workspace, trials: Trials, draft: Draft, train: Sequence[Task]) -> str:
+    candidates = draft.library.hash, sorted(prior.text for prior in draft.alternatives)
+    routing = workspace.settings.recall.model_dump(), workspace.embedder.identity
+    return digest(_setting(workspace, trials), candidates, routing, draft.parent, sorted(task.hash for task in train))
+
+
+def _answer(workspace: Workspace, question: str) -> Decision | None:
+    """The refusal that this question has already met, as a decision that spends nothing and wears no task."""
+    asked = (each for each in workspace.store.decisions() if each.question == question and each.gate_tasks)
+    earlier = next(asked, None)
+    if earlier is None or earlier.verdict == "accepted":
+        return None
+    reason = f"This was asked on {earlier.time[:10]}, and the answer stands. {earlier.reason}"
+    return earlier.model_copy(update={"reason": reason, "runs": 0, "level": None, "gate_tasks": []})
 
 
 def _draft_and_live(workspace: Workspace) -> tuple[Draft, Version]:
@@ -151,32 +147,30 @@ def _draft_and_live(workspace: Workspace) -> tuple[Draft, Version]:
 
 
 def _unseen(workspace: Workspace, tasks: Sequence[Task], library: Library, train: Sequence[Task]) -> list[Task]:
-    if workspace.settings.gate.rule == "tolerance":  # The paper gates on its training tasks.
-        return list(tasks)
-    seen = {*library.trained_on, *(task.hash for task in train)}
-    unseen = [task for task in tasks if not task.is_among(seen)]
+    """In order of hash, so that the order of a file decides nothing."""
+    # The paper gates on its training tasks.
+    seen = {*library.trained_on, *(task.hash for task in train)} if workspace.settings.gate.rule == "sequential" else ()
+    unseen = sorted((task for task in tasks if not task.is_among(seen)), key=lambda task: task.hash)
     if not unseen:
         raise GlowError("Every gate task is a training task of the draft, so none can confirm it: give other tasks.")
     if len(unseen) < len(tasks):
-        log.warning("Left out %d gate tasks that the draft was trained on.", len(tasks) - len(unseen))
+        log.warning("Left out %s that the draft was trained on.", counted(len(tasks) - len(unseen), "gate task"))
     return unseen
 
 
-def _may_harm(live: Version) -> bool:
-    """Beating an empty library is beating no skills, so the first draft needs no second comparison."""
-    return live.library.hash != Library().hash
+def _suspects(live: Version, ours: Sequence[str], theirs: Sequence[str]) -> Sequence[int]:
+    """The tasks on which the draft may be worse than no skills, even though it beats the live library."""
+    if live.library.hash == Library().hash:
+        return []
+    return differing(ours, theirs) if live.verified else range(len(ours))
 
 
-def _same_tasks(decision: Decision, tasks: Sequence[Task]) -> bool:
-    return set(decision.gate_tasks) == {task.hash for task in tasks}
-
-
-def _uses(decision: Decision, history: Sequence[Decision]) -> int:
-    counts = Counter(task for each in (decision, *history) for task in each.gate_tasks)
-    uses = max((counts[task] for task in decision.gate_tasks), default=0)
-    if uses > WORN:
-        log.warning("These gate tasks are worn: they have served %d decisions. Bring new ones.", uses)
-    return uses
+def _uses(hashes: Sequence[str], history: Sequence[Decision]) -> int:
+    counts = Counter(task for decision in history for task in decision.gate_tasks)
+    before = max(counts[task] for task in hashes)
+    if before >= WORN:
+        log.warning("These gate tasks are worn: they have served %d decisions already. Bring new ones.", before)
+    return before + 1
 
 
 def _about(library: Library, live: Version) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from glow.errors import GlowError
 from glow.execution.agents import Attempt
 from glow.execution.executor import Executor
+from glow.figures import counted
 from glow.gate.statistics import fewest_tasks
 from glow.models.chat import ChatModel
 from glow.records import Decision, Record, Task, digest
@@ -36,9 +37,8 @@ class Learned(Record):
 def learn(workspace: Workspace, executor: Executor, model: ChatModel | None, plan: Plan) -> Learned:
     """One error budget covers every round. A `learn` that was stopped goes on from the round that it was in."""
     shelf = workspace.evidence.shelf("learning")
-    key = digest(
-        [[task.hash for task in tasks] for tasks in (plan.train, plan.gate)], plan.rounds, executor.runner.identity
-    )
+    hashes = [sorted(task.hash for task in tasks) for tasks in (plan.train, plan.gate)]
+    key = digest(hashes, plan.rounds, executor.runner.identity, workspace.settings.gate.model_dump())
     decisions = Learned.model_validate_json(shelf.get(key) or "{}").decisions
     for number in range(len(decisions), plan.rounds):
         log.info("Round %d of %d", number + 1, plan.rounds)
@@ -57,11 +57,14 @@ def make_plan(workspace: Workspace, tasks: Sequence[Task], gate_tasks: Sequence[
     settings = workspace.settings.gate
     if settings.rule == "tolerance":
         return Plan(train=list(tasks), gate=list(gate_tasks or tasks), rounds=rounds)
+    named = gate_tasks is not None
     if gate_tasks is None:
         gate_tasks = [task for task in tasks if int(task.hash, 16) % 3 == 0]
         log.info("Set aside %d of %d tasks for the gate.", len(gate_tasks), len(tasks))
     aside = {task.hash for task in gate_tasks}
     train = [task for task in tasks if task.hash not in aside]
+    if named and 0 < len(train) < len(tasks):
+        log.warning("Left out of training: %s that --gate names too.", counted(len(tasks) - len(train), "task"))
     trained = {*workspace.store.live().library.trained_on, *(run.task for run in workspace.evidence.runs())}
     unseen = [task for task in gate_tasks if not task.is_among(trained)]
     needed = fewest_tasks(settings.alpha / rounds)
@@ -71,7 +74,7 @@ def make_plan(workspace: Workspace, tasks: Sequence[Task], gate_tasks: Sequence[
     if not unseen:
         raise GlowError(f"No task is left for the gate. {advice}")
     if len(unseen) < needed:
-        log.warning("%d gate tasks are too few: even a win on each could not be accepted. %s", len(unseen), advice)
+        log.warning("Too few gate tasks (%d): even a win on each could not be accepted. %s", len(unseen), advice)
     return Plan(train=train, gate=list(gate_tasks), rounds=rounds)
 
 

@@ -1,0 +1,51 @@
+"""A draft with the best candidate for each family, as its training tasks choose."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+from glow.distill.repair import repair
+from glow.execution.executor import Executor
+from glow.gate.screening import Contest, screen
+from glow.records import Draft, Prior, Task, Version
+from glow.workspace import Workspace
+
+log = logging.getLogger("glow")
+
+
+def screened(workspace: Workspace, executor: Executor, draft: Draft, live: Version, train: Sequence[Task]) -> Draft:
+    """The texts that lost become alternatives, so that no writer is paid for them again."""
+    mend = partial(repair, settings=workspace.settings.writer)
+    winners = screen(executor, contests(workspace, draft, live, train), mend)
+    priors = []
+    for prior, winner in zip(draft.library.priors, winners, strict=True):
+        if winner is None:
+            log.info("Left out %s: its own tasks went better without it.", prior.name)
+            continue
+        priors.append(prior.model_copy(update=winner.model_dump(include={"text", "when", "writer", "example_tasks"})))
+        workspace.evidence.shelf("best").put(prior.family, priors[-1].model_dump_json().encode())
+    trained_on = sorted({*draft.library.trained_on, *(task.hash for task in train)})
+    return Draft(
+        library=draft.library.replace(priors=priors, trained_on=trained_on),
+        parent=draft.parent,
+        alternatives=[prior for prior in (*draft.library.priors, *draft.alternatives) if prior not in priors],
+    )
+
+
+def contests(workspace: Workspace, draft: Draft, live: Version, train: Sequence[Task]) -> list[Contest]:
+    """Each family's candidates, on its members and on the other training tasks that would be served it."""
+    library, most = draft.library, workspace.settings.gate.screen_tasks
+    home = {member.task_hash: prior.family for prior in library.priors for member in prior.members}
+    routed = workspace.recaller(Version(library=library)).recall([task.instruction for task in train])
+    homes = [home.get(task.hash, recall.family) for task, recall in zip(train, routed, strict=True)]
+    stored = workspace.evidence.shelf("best").get_many([prior.family for prior in library.priors])
+    others = [*draft.alternatives, *live.library.priors, *map(Prior.model_validate_json, stored.values())]
+    return [
+        Contest.of(
+            library.base,
+            [prior, *(other for other in others if other.family == prior.family)],
+            [task for task, family in zip(train, homes, strict=True) if family == prior.family],
+            most,
+        )
+        for prior in library.priors
+    ]
