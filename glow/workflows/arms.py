@@ -42,7 +42,7 @@ def _flat(workspace: Workspace, library: Library, tasks: Sequence[Task]) -> Arm:
     settings, trained_on = workspace.settings, set(library.trained_on)
     pool = task_skills([run for run in workspace.evidence.runs() if run.task in trained_on], settings.writer)
     if not pool:
-        raise GlowError("The `flat` arm needs the library's solved training runs, and this workspace has none.")
+        raise GlowError("The `flat` arm needs the library's solved runs: ingest them, or leave it out of --arms.")
     prefix, count = settings.embedder.query_prefix, max(1, settings.writer.examples)
     stored = workspace.embedder.embed([prefix + skill.when for skill in pool])
     asked = workspace.embedder.embed([prefix + task.instruction for task in tasks])

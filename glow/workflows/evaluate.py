@@ -9,6 +9,7 @@ import numpy as np
 from glow.errors import GlowError
 from glow.execution.agents import Attempt
 from glow.execution.executor import Executor
+from glow.figures import counted
 from glow.gate.statistics import Differences, interval
 from glow.gate.trials import MOST_ERRORS
 from glow.models.chat import CHARACTERS_PER_TOKEN
@@ -51,6 +52,14 @@ class FamilyResult(Record):
     hard: dict[str, float]
 
 
+class TaskResult(Record):
+    id: str
+    instruction: str
+    family: str | None
+    """The name of the family that recall served."""
+    hard: dict[str, float]
+
+
 class Evaluation(Record):
     library: str
     trials: int
@@ -58,6 +67,7 @@ class Evaluation(Record):
     prior_over: dict[str, Lift]
     """`prior` against each other arm."""
     families: list[FamilyResult]
+    tasks: list[TaskResult]
     abstained: float
     left_out: int
     """Tasks that a library was trained or gated on."""
@@ -85,8 +95,10 @@ def design(
     if not unseen:
         raise GlowError("The library was trained or gated on every one of these tasks: give hold-out tasks.")
     if len(unseen) < len(tasks):
-        log.warning("Left out %d tasks that the library was trained or gated on.", len(tasks) - len(unseen))
+        log.warning("Left out %s that the library was trained or gated on.", counted(len(tasks) - len(unseen), "task"))
     *others, (name, library) = libraries.items()
+    if not library.priors:
+        log.warning("There are no family priors in %s. `--draft` or `--version N` measures another library.", name)
     made = {arm: make_arm(arm, workspace, library, unseen) for arm in dict.fromkeys(["none", *arms])}
     made |= {other: make_arm("prior", workspace, older, unseen) for other, older in others}
     return Study(name, library, unseen, made, trials, len(tasks) - len(unseen))
@@ -114,6 +126,15 @@ def evaluate(workspace: Workspace, executor: Executor, study: Study) -> Evaluati
         families=[
             FamilyResult(name=name, n=size, hard={arm: row[served == name].mean() for arm, row in hard.items()})
             for name, size in sorted(zip(names.tolist(), sizes.tolist(), strict=True), key=lambda pair: -pair[1])
+        ],
+        tasks=[
+            TaskResult(
+                id=task.label,
+                instruction=task.instruction,
+                family=recall.name,
+                hard={arm: row[place] for arm, row in hard.items()},
+            )
+            for place, (task, recall) in enumerate(zip(tasks, recalls, strict=True))
         ],
         abstained=float((served == ABSTAINED).mean()),
         left_out=study.left_out,

@@ -1,17 +1,36 @@
 """An evaluation as one HTML page that loads nothing."""
 
+import math
+import operator
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from glow.figures import percent, points
-from glow.workflows.evaluate import Evaluation
+from glow.figures import counted, percent, points
+from glow.workflows.evaluate import Evaluation, TaskResult
+
+_MOST_STEPS = 5
 
 
 def write_report(result: Evaluation, path: Path) -> None:
     pages = Environment(loader=PackageLoader("glow.workflows"), autoescape=True, undefined=StrictUndefined)
-    ends = [end for arm in result.arms.values() for end in arm.ci]
     page = pages.get_template("report.html").render(
-        result=result, low=min(-0.05, *ends), high=max(0.05, *ends), percent=percent, points=points
+        result=result, ticks=_ticks(result), changes=_changes(result), counted=counted, percent=percent, points=points
     )
     path.write_text(page, encoding="utf-8")
+
+
+def _changes(result: Evaluation) -> dict[str, list[TaskResult]]:
+    arm = "prior" if "prior" in result.arms else list(result.arms)[-1]
+    return {
+        f"{change} by {arm}": [task for task in result.tasks if compare(task.hard[arm], task.hard["none"])]
+        for change, compare in {"Broken": operator.lt, "Fixed": operator.gt, "Unchanged": operator.eq}.items()
+    }
+
+
+def _ticks(result: Evaluation) -> range:
+    """Round numbers of points that span zero and every interval."""
+    ends = [end * 100 for arm in result.arms.values() for end in arm.ci]
+    low, high = min(0, *ends), max(1, *ends)
+    step = next(step for step in (1, 2, 5, 10, 25, 50) if high - low <= step * _MOST_STEPS)
+    return range(math.floor(low / step) * step, math.ceil(high / step) * step + 1, step)
