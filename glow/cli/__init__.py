@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from types import FrameType
 
 import typer
@@ -34,7 +35,9 @@ def main() -> None:
     try:
         app()
     except GlowError as error:
-        _leave(1, f"Error: {error}")
+        from glow.cli.output import printable
+
+        _leave(1, f"Error: {printable(str(error))}")
     except OSError as error:
         _leave(1, f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
 
@@ -49,7 +52,8 @@ def _leave(code: int, message: str) -> None:
 
     end_all()
     if code == 1:
-        sys.stdout.flush()
+        with suppress(OSError):  # The failure may be that stdout is full or closed.
+            sys.stdout.flush()
     show_cursor = "\x1b[?25h" if os.isatty(2) else ""
     os.write(2, f"{show_cursor}{message}\n".encode(errors="replace"))
     os._exit(code)

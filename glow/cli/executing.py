@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Exit, Option
 
 from glow.cli.options import Execution, Json, UseDraft, executes
+from glow.figures import counted
 
 Tasks = Annotated[Path, Argument(help="A file of tasks: JSONL, JSON, CSV or YAML.")]
 
@@ -56,11 +57,15 @@ def eval(
     tasks: Tasks,
     arms: Annotated[
         list[str] | None,
-        Option(help="With commas: none, prior (the default pair), prior+local, local, base, merged, flat, or all."),
+        Option(
+            metavar="NAMES",
+            help="With commas: none, prior (the default pair), prior+local, local, base, merged, flat, or all.",
+        ),
     ] = None,
     trials: Annotated[int, Option(min=1, help="Runs of each task in each arm.")] = 1,
     version: Annotated[
-        list[str] | None, Option(help="The version to measure. Give two to compare the last with the first.")
+        list[str] | None,
+        Option(metavar="N", help="The version to measure. Give two to compare the last with the first."),
     ] = None,
     draft: UseDraft = False,
     report: Annotated[Path | None, Option(help="Write one HTML page with plots.")] = None,
@@ -80,6 +85,8 @@ def eval(
     names = list(NAMES) if "all" in names else names + ["prior"] * (min_lift is not None or bool(version))
     if report and not report.parent.is_dir():
         raise GlowError(f"Cannot write {report}: there is no folder {report.parent}.")
+    if report and report.is_dir():
+        raise GlowError(f"Cannot write {report}: it is a folder, so name a file.")
     with open_session(options) as session:
         workspace, store = session.workspace, session.workspace.store
         versions = [store.version(reference) for reference in version or []] or ([] if draft else [store.live()])
@@ -95,7 +102,7 @@ def eval(
         write_report(result, report)
     views.evaluation(result, report, json)
     if min_lift is not None and result.errors:
-        raise GlowError(f"{result.errors} tasks ended in errors, so --min-lift cannot be judged: run it again.")
+        raise GlowError(f"Errors ended {counted(result.errors, 'task')}, so --min-lift cannot be judged: run it again.")
     if min_lift is not None and result.arms["prior"].lift < min_lift - 1e-9:
         output.note(f"The lift of {result.arms['prior'].lift:.3f} is below --min-lift {min_lift:g}.")
         raise Exit(3)

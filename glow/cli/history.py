@@ -27,7 +27,7 @@ def log(json: Json = False) -> None:
 
 
 def show(
-    what: Annotated[str | None, Argument(help="A family's name or id, or a version. Default: the live one.")] = None,
+    what: Annotated[str | None, Argument(help="A family, `base`, or a version. Default: the live version.")] = None,
     draft: UseDraft = False,
     json: Json = False,
 ) -> None:
@@ -43,6 +43,9 @@ def show(
             if what in (prior.name, prior.family):
                 ending = f"Next: `glow recall TEXT` shows which instructions get it. This text is from {place}."
                 return data(prior) if json else say(f"# {prior.name}\n\n{prior.text}\n\n{ending}")
+    if what == "base":
+        text = places[0][1].base
+        return data({"name": "base", "text": text}) if json else say(f"{text}\n\nNext: `glow families` lists the rest.")
     if what and what.strip("0123456789abcdef") and what != "draft":
         raise GlowError(f"There is no family or version `{what}`: see `glow families` and `glow log`.")
     if what == "draft" or (draft and not what):
@@ -94,7 +97,8 @@ def diff(
     if json:
         return data({"added": [], "changed": [], "removed": []} | new.changes_from(old) | {"diff": text})
     say(text or f"No text differs between {old_name} and {new_name}.")
-    say("Next: " + ("`glow gate TASKS --agent A` judges it." if "draft" in names else "`glow log` gives the reasons."))
+    judge = text and "draft" in names
+    say("Next: " + ("`glow gate TASKS --agent A` judges it." if judge else "`glow log` gives the reasons."))
 
 
 def rollback(version: Annotated[str, Argument(help="A version's number or hash.")], json: Json = False) -> None:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from glow.cli.options import Json, Preset, open_workspace
+from glow.cli.options import Json, MaxCost, MaxSeconds, MaxTokens, Preset, open_workspace
+from glow.figures import counted
 
 _SHOWN_SKIPS = 20
 
@@ -20,7 +21,7 @@ def ingest(paths: Annotated[list[Path], Argument(help="Files of runs, or folders
         return data(result)
     for skipped in result.skipped[:_SHOWN_SKIPS]:
         say(f"Skipped {skipped.path}, {skipped.reason}")
-    say(f"Added {result.added} runs. {result.duplicates} were already stored, and {len(result.skipped)} skipped.")
+    say(f"Added {counted(result.added, 'run')}. Already stored: {result.duplicates}. Skipped: {len(result.skipped)}.")
     say("Next: `glow consolidate` makes a draft from them.")
 
 
@@ -38,25 +39,32 @@ def runs(json: Json = False) -> None:
             [r.task_id or "", outcomes[r.passed], len(r.steps), " ".join(r.instruction.split())[:70]] for r in stored
         )
         table(["Task", "Outcome", "Steps", "Instruction"], rows)
-        say(f"{len(stored)} runs.\nNext: `glow consolidate` makes a draft from them.")
+        say(f"{counted(len(stored), 'run')}.\nNext: `glow consolidate` makes a draft from them.")
     else:
         say("No runs are stored.\nNext: `glow ingest PATH` or `glow learn TASKS --agent A`.")
 
 
-def consolidate(preset: Preset = None, json: Json = False) -> None:
+def consolidate(
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    max_seconds: MaxSeconds = None,
+    preset: Preset = None,
+    json: Json = False,
+) -> None:
     """Turn the stored runs into a draft library."""
     from glow.cli.output import data, say
-    from glow.cli.session import writer_model
+    from glow.cli.session import resumable, writer_model
     from glow.execution.budget import Budget
     from glow.workflows.consolidate import consolidate
 
-    workspace, budget = open_workspace(preset), Budget()
-    library = consolidate(workspace, writer_model(workspace, budget)).library
+    workspace, budget = open_workspace(preset), Budget(None, max_tokens, max_cost, max_seconds)
+    with resumable():
+        library = consolidate(workspace, writer_model(workspace, budget)).library
     if json:
         return data({"families": len(library.priors), "words": library.words, "usage": budget.usage})
     if not library.priors:
         return say("No stored run solved its task, so there are no families.\nNext: `glow ingest PATH` adds runs.")
-    say(f"The draft has {len(library.priors)} families in {library.words:,} words.")
+    say(f"The draft has {counted(len(library.priors), 'family')} in {library.words:,} words.")
     say("Next: `glow families` lists them, and `glow gate TASKS --agent A` commits the draft if it helps.")
 
 
@@ -94,9 +102,8 @@ def families(
             "There are no families yet.\nNext: `glow learn TASKS --agent A`, or `glow ingest` and `glow consolidate`."
         )
     views.families(priors)
-    say(
-        f"{len(priors)} families in the {'draft' if draft else 'live library'}.\nNext: `glow show NAME` prints a prior."
-    )
+    say(f"{counted(len(priors), 'family')} in the {'draft' if draft else 'live library'}.")
+    say(f"Next: `glow show NAME{' --draft' if draft else ''}` prints a prior.")
 
 
 def commit(

@@ -19,6 +19,9 @@ class Method(StrEnum):
 
 Json = Annotated[bool, Option("--json", help="Print data for a program to read.")]
 Preset = Annotated[Method | None, Option(help="Use the paper's views, clustering, routing and gate.")]
+MaxTokens = Annotated[int | None, Option(min=0, help="Stop after this many tokens.")]
+MaxCost = Annotated[float | None, Option(min=0, help="Stop after this much money.")]
+MaxSeconds = Annotated[float | None, Option(min=0, help="Stop after this long.")]
 UseDraft = Annotated[bool, Option("--draft", help="Use the draft in place of the live version.")]
 
 
@@ -32,9 +35,9 @@ class Execution:
     timeout: Annotated[float | None, Option(min=0.001, help="Seconds for an agent, and again for a verifier.")] = None
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None
     max_runs: Annotated[int | None, Option(min=0, help="Stop after this many new runs.")] = None
-    max_tokens: Annotated[int | None, Option(min=0, help="Stop after this many tokens.")] = None
-    max_cost: Annotated[float | None, Option(min=0, help="Stop after this much money.")] = None
-    max_seconds: Annotated[float | None, Option(min=0, help="Stop after this long.")] = None
+    max_tokens: MaxTokens = None
+    max_cost: MaxCost = None
+    max_seconds: MaxSeconds = None
     dry_run: Annotated[bool, Option("--dry-run", help="Estimate the cost, and run nothing.")] = False
     fresh: Annotated[bool, Option("--fresh", help="Ignore cached runs.")] = False
     preset: Preset = None

@@ -5,7 +5,6 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
 
 from pydantic_core import to_json
 from rich import box
@@ -14,6 +13,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
 from glow.execution.budget import Budget
+from glow.figures import duration
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _QUIET_SECONDS = 20
@@ -22,11 +22,11 @@ _err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wra
 
 
 def say(text: str = "") -> None:
-    print(_printable(text))
+    print(printable(text))
 
 
 def note(text: str) -> None:
-    _err.print(_printable(text))
+    _err.print(printable(text))
 
 
 def data(value: object) -> None:
@@ -38,11 +38,14 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for header in headers:
         grid.add_column(header, overflow="fold")
     for row in rows:
-        grid.add_row(*(_printable(str(cell)) for cell in row))
-    Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120).print(grid)
+        grid.add_row(*(printable(str(cell)) for cell in row))
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
+    with console.capture() as drawn:
+        console.print(grid)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Without the characters that a terminal would obey."""
     return _CONTROL.sub("", text)
 
@@ -75,10 +78,10 @@ class ProgressBar:
         state = f"{done}/{total} runs, {self._budget.usage.tokens:,} tokens spent"
         if done == total:
             self.close()
-            note(f"{stage}: {state}, took {timedelta(seconds=round(now - self._started))}")
+            note(f"{stage}: {state}, took {duration(now - self._started)}")
             return
         if done:
-            state += f", {timedelta(seconds=round((now - self._started) * (total - done) / done))} left"
+            state += f", {duration((now - self._started) * (total - done) / done)} left"
         if _err.is_terminal:
             self._bar.update(self._task, description=stage, completed=done, total=total, state=state)
             self._bar.start()

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from glow.cli.options import Execution, open_workspace
 from glow.cli.output import ProgressBar, note
+from glow.errors import BudgetSpent
 from glow.execution.budget import Budget
 from glow.execution.executor import Executor
 from glow.execution.pools import open_pool
 from glow.execution.runner import Runner
+from glow.figures import counted
 from glow.models import open_model
 from glow.models.chat import CachedModel, ChatModel
 from glow.records import Task
@@ -30,7 +32,7 @@ class Session:
             self.executor.runner.check(task)
             distinct.setdefault(task.hash, task)
         if len(distinct) < len(rows):
-            note(f"{len(rows) - len(distinct)} tasks of {path} repeat an earlier one, and count once.")
+            note(f"Left out {counted(len(rows) - len(distinct), 'repeated task')} of {path}: each task counts once.")
         return list(distinct.values())
 
 
@@ -42,8 +44,16 @@ def open_session(options: Execution) -> Iterator[Session]:
     workspace.settings = workspace.settings.model_copy(update={"run": run})
     runner = Runner.open(options.agent, options.verify, workspace.settings)
     budget = Budget(options.max_runs, options.max_tokens, options.max_cost, options.max_seconds)
-    with open_pool(run.workers, options.scheduler) as pool, closing(ProgressBar(budget)) as bar:
+    with open_pool(run.workers, options.scheduler) as pool, closing(ProgressBar(budget)) as bar, resumable():
         yield Session(workspace, Executor(runner, workspace.evidence, pool, budget, run.retries, options.fresh, bar))
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except BudgetSpent as spent:
+        raise BudgetSpent(f"{str(spent).rstrip('.')}. The same command goes on from what was paid for.") from None
 
 
 def writer_model(workspace: Workspace, budget: Budget) -> ChatModel | None:

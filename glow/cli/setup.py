@@ -35,7 +35,7 @@ def doctor(
     verify: Annotated[str | None, Option(help="The verifier to try.")] = None,
     json: Json = False,
 ) -> None:
-    """Try the library, the embedder, the model, the agent and the verifier once each."""
+    """Try the embedder, model, agent and verifier once each."""
     from glow.cli.output import data, say
     from glow.workflows.doctor import examine
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from glow.cli.output import data, say, table
-from glow.figures import percent, points
+from glow.figures import counted, duration, percent, points
 from glow.records import Decision, Prior
 
 if TYPE_CHECKING:
@@ -31,27 +31,36 @@ _NEXT = {
 def decision(made: Decision, json: bool) -> None:
     if json:
         return data(made)
-    say(f"{made.verdict.capitalize()}. {made.reason}")
-    if made.tasks:
-        say(f"Lift in points [95%]: {points(made.lift, made.ci)}, on {made.tasks} tasks, {made.runs} runs.")
-    say(f"Version {made.version} is live.\nNext: {_NEXT[made.verdict]}")
+    say("\n".join([f"{made.verdict.capitalize()}. {made.reason}", *_evidence(made)]))
+    say(f"Version {made.version} is live.\nNext: {_next(made)}")
 
 
 def decisions(made: Sequence[Decision]) -> None:
-    rows = []
     for each in made:
-        changes = ", ".join(f"{len(names)} {kind}" for kind, names in each.changes.items())
-        time = each.time[:16].replace("T", " ")
-        rows.append([time, each.verdict, each.version, points(each.lift, each.ci), each.runs, changes, each.reason])
-    table(["UTC", "Verdict", "Live", "Lift [95%]", "Runs", "Priors", "Reason"], rows)
+        say(f"{each.time[:16].replace('T', ' ')} UTC  {each.verdict}, version {each.version} live")
+        say("".join(f"  {line}\n" for line in (each.reason, *_evidence(each))))
 
 
 def learned(result: Learned, json: bool) -> None:
     if json:
         return data(result)
     decisions(result.decisions)
-    verdicts = [each.verdict for each in result.decisions]
-    say(f"Version {result.version} is live.\nNext: {_NEXT['accepted' if 'accepted' in verdicts else verdicts[-1]]}")
+    leading = next((each for each in result.decisions if each.verdict == "accepted"), result.decisions[-1])
+    say(f"Version {result.version} is live.\nNext: {_next(leading)}")
+
+
+def _evidence(made: Decision) -> Iterator[str]:
+    if made.gate_uses:
+        basis = f"{counted(made.tasks, 'task')} and {counted(made.runs, 'run')}"
+        yield f"Lift in points [95%]: {points(made.lift, made.ci)}, from {basis}."
+    if made.changes:
+        yield f"Priors: {', '.join(f'{len(names)} {kind}' for kind, names in made.changes.items())}."
+
+
+def _next(made: Decision) -> str:
+    if made.verdict == "rejected" and not made.changes:
+        return "`glow runs` shows what there was to learn from. New passing runs make a new draft."
+    return _NEXT[made.verdict]
 
 
 def families(priors: Sequence[Prior]) -> None:
@@ -69,7 +78,8 @@ def families(priors: Sequence[Prior]) -> None:
 def evaluation(result: Evaluation, report: Path | None, json: bool) -> None:
     if json:
         return data(result)
-    say(f"{result.arms['none'].n} hold-out tasks, {result.trials} trial(s) each, with {result.library}.\n")
+    size = f"{counted(len(result.tasks), 'hold-out task')}, {counted(result.trials, 'trial')} each"
+    say(f"{size}, with {result.library}.\n")
     rows = []
     for name, arm in result.arms.items():
         against = ["", "", ""] if name == "none" else [points(arm.lift, arm.ci), len(arm.fixed), len(arm.broken)]
@@ -82,19 +92,20 @@ def evaluation(result: Evaluation, report: Path | None, json: bool) -> None:
     shown = result.families[:_FAMILY_ROWS]
     table(["Family served", "Tasks", *result.arms], ([f.name, f.n, *map(percent, f.hard.values())] for f in shown))
     if hidden := len(result.families) - len(shown):
-        say(f"--report and --json show {hidden} more families.")
+        say(f"--report and --json show {counted(hidden, 'more family')}.")
     say(f"Recall abstained on {percent(result.abstained)} of the tasks.")
     if result.left_out or result.errors:
-        say(f"Left out: {result.left_out} tasks that were trained or gated on, and {result.errors} with errors.")
+        say(f"Tasks left out: {result.left_out} trained or gated on, {result.errors} with errors.")
     say(f"Next: open {report}." if report else "Next: add `--report report.html` for plots. No run is paid for twice.")
 
 
 def estimate(result: Estimate, json: bool) -> None:
     if json:
         return data(result)
-    say(f"This would make {result.least_runs} to {result.runs} new runs.")
+    least = f"{result.least_runs:,} to " if result.least_runs < result.runs else ""
+    say(f"This would make {least}{counted(result.runs, 'new run')}.")
     if result.seconds is None:
         say("This agent has not run here, so its cost is unknown. `--max-runs 5` gives a sample to estimate from.")
     else:
-        say(f"At most {result.tokens:,} tokens, {result.cost:.2f} in money and {result.seconds / 60:.1f} minutes.")
+        say(f"Up to about {result.tokens:,} tokens, {result.cost:.2f} in money and {duration(result.seconds)} in time.")
     say("Next: the same command without --dry-run.")

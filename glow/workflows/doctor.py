@@ -8,6 +8,7 @@ from typing import Literal
 from glow.errors import GlowError
 from glow.execution.agents import Attempt, Work
 from glow.execution.runner import copy_files, open_agent, open_verifier
+from glow.figures import counted
 from glow.models import open_model
 from glow.models.chat import Request
 from glow.models.embedders import open_embedder
@@ -31,7 +32,7 @@ def examine(workspace: Workspace, tasks: Path | None, agent: str | None, verifie
 
     def library() -> str:
         live = workspace.store.live()
-        return f"Version {live.number}, with {len(live.library.priors)} families."
+        return f"Version {live.number}, with {counted(len(live.library.priors), 'family')}."
 
     def embedder() -> str:
         return f"{settings.embedder.name} gives {open_embedder(settings).embed([_GREETING]).shape[1]} dimensions."
@@ -52,10 +53,15 @@ def examine(workspace: Workspace, tasks: Path | None, agent: str | None, verifie
         return f"It answered {as_text(work.answer)[:60]!r}."
 
     def judge() -> str:
+        if not verifier and "expected" not in task.model_fields_set:
+            raise GlowError(f"Task {task.label} has no `expected`: add one, or name a verifier with --verify.")
         judgement = open_verifier(verifier, settings).judge(task, work, folder)
         if judgement.crash:
-            raise GlowError(f"It crashed: {judgement.crash}")
-        return f"It judged the answer: {judgement.model_dump_json(exclude_defaults=True)[:120]}"
+            raise GlowError(
+                f"It crashed{'' if tasks else ' on a made-up task, so give a task file'}: {judgement.crash}"
+            )
+        outcome = {True: "a pass", False: "a fail", None: f"worth {judgement.score}"}[judgement.success]
+        return f"{'It' if verifier else 'Comparing with `expected`'} found the answer {outcome}."
 
     yield _try("library", library)
     yield _try("embedder", embedder)
@@ -65,7 +71,9 @@ def examine(workspace: Workspace, tasks: Path | None, agent: str | None, verifie
         if task.files:
             copy_files(task.files, folder)
         yield _try("agent", solve, unless="" if agent else "Name one with --agent, and give a task file.")
-        yield _try("verifier", judge, unless="" if verifier else "None is named, so answers must equal `expected`.")
+        yield _try(
+            "verifier", judge, unless="" if verifier or tasks else "None is named, so answers must equal `expected`."
+        )
 
 
 def _try(name: str, check: Callable[[], str], unless: str = "") -> Check:
