@@ -3,10 +3,12 @@ import os
 from dataclasses import dataclass
 
 import pytest
+from simulated import SimulatedAgent
 from typer.testing import CliRunner
 
 from glow.cli import app
 from glow.errors import GlowError
+from glow.execution import runner
 
 
 @dataclass
@@ -14,6 +16,9 @@ class Result:
     code: int
     out: str
     err: str
+    """The message of a failure, and otherwise all of stderr."""
+    progress: str = ""
+    """All of stderr but that message."""
 
     @property
     def data(self):
@@ -34,10 +39,22 @@ def glow(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*words):
-        try:
-            result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-        except GlowError as error:
-            return Result(1, "", str(error))
-        return Result(result.exit_code, result.stdout, result.stderr)
+        result = CliRunner().invoke(app, list(map(str, words)))
+        if isinstance(result.exception, GlowError):
+            return Result(1, result.stdout, str(result.exception), result.stderr)
+        if isinstance(result.exception, Exception):
+            raise result.exception
+        return Result(result.exit_code, result.stdout, result.stderr, result.stderr)
 
     return run
+
+
+@pytest.fixture
+def agent(monkeypatch):
+    """The simulated agent behind `--agent simulated`. It runs in this process, so a test can steer and watch it."""
+    simulated, real = SimulatedAgent(), runner.ProgramAgent
+    monkeypatch.setattr(
+        runner, "ProgramAgent", lambda spec, *rest: simulated if spec == "simulated" else real(spec, *rest)
+    )
+    monkeypatch.setenv("GLOW_RUN__RETRIES", "0")
+    return simulated
