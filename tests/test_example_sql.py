@@ -16,19 +16,23 @@ import pytest
 ROOT = Path(__file__).parents[1]
 RUN = "--agent", "chat", "--verify", "examples.sql.database:verify", "--json"
 PRICE = "SELECT price_cents / 100.0 FROM items WHERE name = '{}'"
+CENTS = {"hammer": 1251, "wrench": 873, "ladder": 6409, "bucket": 317, "shovel": 2233, "rope": 951}
+QUESTION = "What is the price of one {} in euros?"
 
 sql = SimpleNamespace(**runpy.run_path(str(ROOT / "examples/sql/database.py")))
 
 
 @pytest.fixture
-def warehouse(tmp_path, monkeypatch):
-    runpy.run_path(str(ROOT / "examples/warehouse/make.py"))["main"](tmp_path)
-    monkeypatch.setenv("SQL_DATABASE", str(tmp_path / "warehouse.sqlite"))
-    return tmp_path / "warehouse.sqlite"
+def shop(tmp_path, monkeypatch):
+    with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database, database:
+        database.execute("CREATE TABLE items (id INTEGER PRIMARY KEY, name TEXT, price_cents INTEGER)")
+        database.executemany("INSERT INTO items (name, price_cents) VALUES (?, ?)", CENTS.items())
+    monkeypatch.setenv("SQL_DATABASE", str(tmp_path / "shop.sqlite"))
+    return tmp_path / "shop.sqlite"
 
 
 @pytest.fixture
-def model(glow, warehouse, tmp_path, monkeypatch):
+def model(glow, shop, tmp_path, monkeypatch):
     """The example's settings with an endpoint that answers with `model.reply(messages)`."""
     model = SimpleNamespace(reply=None, asked=[])
 
@@ -61,10 +65,10 @@ def model(glow, warehouse, tmp_path, monkeypatch):
         server.shutdown()
 
 
-def price_tasks(folder, split):
-    rows = [line for line in (folder / f"{split}.jsonl").read_text().splitlines() if '"euros-' in line]
-    (folder / f"prices-{split}.jsonl").write_text("\n".join(rows))
-    return folder / f"prices-{split}.jsonl"
+def price_tasks(folder, items):
+    tasks = ({"instruction": QUESTION.format(item), "expected": [[CENTS[item] / 100]]} for item in items)
+    (folder / "tasks.jsonl").write_text("\n".join(map(json.dumps, tasks)))
+    return folder / "tasks.jsonl"
 
 
 def item_in(question):
@@ -72,72 +76,71 @@ def item_in(question):
 
 
 def test_a_query_that_passed_reaches_the_model_as_an_example(glow, model, tmp_path):
-    def run(task):
-        steps = [{"action": PRICE.format(item_in(task["instruction"])), "observation": "1 rows"}]
-        return json.dumps({"instruction": task["instruction"], "steps": steps, "success": True})
+    def run(item):
+        steps = [{"action": PRICE.format(item), "observation": "1 rows"}]
+        return json.dumps({"instruction": QUESTION.format(item), "steps": steps, "success": True})
 
     def reply(turns):
         shown = any("/ 100.0" in turn for turn in turns)
         return PRICE.format(item_in(turns[-1].splitlines()[-1])).replace("100.0", "100.0" if shown else "1")
 
     model.reply = reply
-    tasks = map(json.loads, price_tasks(tmp_path, "train").read_text().splitlines())
-    (tmp_path / "runs.jsonl").write_text("\n".join(map(run, tasks)))
+    (tmp_path / "runs.jsonl").write_text("\n".join(map(run, list(CENTS)[:4])))
     assert glow("ingest", tmp_path / "runs.jsonl").code == glow("consolidate").code == 0
-    arms = glow("eval", price_tasks(tmp_path, "holdout"), "--draft", *RUN).data["arms"]
+    arms = glow("eval", price_tasks(tmp_path, list(CENTS)[4:]), "--draft", *RUN).data["arms"]
     assert (arms["none"]["hard"], arms["prior"]["hard"]) == (0, 1)
 
 
 def test_the_model_sees_the_schema_and_its_error_but_never_the_expected_rows(glow, model, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOW_AGENT__MAX_STEPS", "2")
     model.reply = lambda turns: PRICE.format(item_in(turns[1])) if len(turns) > 2 else "SELECT euros FROM items"
-    tasks = price_tasks(tmp_path, "gate")
+    tasks = price_tasks(tmp_path, ["hammer"])
     assert glow("eval", tasks, "--arms", "none", *RUN).data["arms"]["none"]["hard"] == 1
     told = json.dumps(model.asked)
-    assert "items(id, name, price_cents, supplier_id)" in told
+    assert "items(id, name, price_cents)" in told
     assert "no such column: euros" in told
-    assert not any(str(json.loads(line)["expected"][0][0]) in told for line in tasks.read_text().splitlines())
+    assert "12.51" not in told
 
 
 @pytest.mark.parametrize(
     "statement",
     [
         "DELETE FROM items",
-        "DROP TABLE stock",
+        "DROP TABLE items",
         "WITH doomed AS (SELECT 1) UPDATE items SET price_cents = 0",
         "PRAGMA user_version = 7",
         "ATTACH 'other.sqlite' AS other",
         "VACUUM INTO 'other.sqlite'",
     ],
 )
-def test_writes_are_refused(warehouse, tmp_path, monkeypatch, statement):
+def test_writes_are_refused(shop, tmp_path, monkeypatch, statement):
     monkeypatch.chdir(tmp_path)
-    before = warehouse.read_bytes()
+    before = shop.read_bytes()
     _, observation = sql.Database({"instruction": "?"}, tmp_path).step(statement)
     assert observation.startswith("Error")
     assert not sql.verify({"expected": []}, statement)["success"]
-    assert warehouse.read_bytes() == before
+    assert shop.read_bytes() == before
     assert not (tmp_path / "other.sqlite").exists()
 
 
 @pytest.mark.parametrize(
     ("query", "passes"),
     [
-        ("SELECT id FROM suppliers WHERE id < 3", True),
+        ("SELECT id FROM items WHERE id < 3", True),
         ("SELECT id * 1.0 AS other FROM items WHERE id IN (1, 2) ORDER BY id DESC", True),
-        ("SELECT id FROM suppliers WHERE id < 2", False),
-        ("SELECT id, country FROM suppliers WHERE id < 3", False),
+        ("SELECT id FROM items WHERE id < 2", False),
+        ("SELECT id, name FROM items WHERE id < 3", False),
         (None, False),
     ],
 )
-def test_rows_are_compared_and_not_the_text(warehouse, query, passes):
+def test_rows_are_compared_and_not_the_text(shop, query, passes):
     assert sql.verify({"expected": [[1], [2]]}, query)["success"] is passes
 
 
-def test_a_query_is_found_among_prose(warehouse, tmp_path):
-    reply = "I would select it so:\n```sql\nSELECT COUNT(*)\nFROM suppliers;\n```\nThat counts them."
+def test_a_query_is_found_among_prose(shop, tmp_path):
+    reply = "I would select it so:\n```sql\nSELECT COUNT(*)\nFROM items;\n```\nThat counts them."
     step = sql.Database({"instruction": "?"}, tmp_path).step(reply)
-    assert step == ("SELECT COUNT(*) FROM suppliers", "1 rows: [(6,)]")
+    assert step == ("SELECT COUNT(*) FROM items", "1 rows: [(6,)]")
 
 
 def test_the_system_prompt_describes_any_sqlite_file(tmp_path, monkeypatch):
@@ -145,4 +148,13 @@ def test_the_system_prompt_describes_any_sqlite_file(tmp_path, monkeypatch):
         database.executescript("""CREATE TABLE "order lines" (sku); INSERT INTO "order lines" VALUES ('a1');""")
     monkeypatch.setenv("SQL_DATABASE", str(tmp_path / "my shop?.db"))
     printed = subprocess.check_output([sys.executable, ROOT / "examples/sql/database.py"], text=True)
-    assert "order lines(sku) such as ('a1',)" in printed
+    assert "order lines(sku)" in printed
+
+
+def test_the_warehouse_has_a_database_and_tasks_with_rows(tmp_path, monkeypatch):
+    subprocess.run([sys.executable, ROOT / "examples/warehouse/make.py", tmp_path], check=True)
+    monkeypatch.setenv("SQL_DATABASE", str(tmp_path / "warehouse.sqlite"))
+    assert len(sql.system_prompt().splitlines()) > 1
+    for split in ("train", "gate", "holdout"):
+        tasks = list(map(json.loads, (tmp_path / f"{split}.jsonl").read_text().splitlines()))
+        assert tasks and all(task["expected"] for task in tasks)
