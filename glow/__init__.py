@@ -9,13 +9,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from glow.errors import GlowError
+    from glow.errors import GlowError, NotFound
     from glow.recall.result import Recall
+    from glow.records import Decision, Prior, Run
     from glow.workspace import Workspace
 
-__all__ = ["GlowError", "Recall", "Workspace"]
+__all__ = ["Decision", "GlowError", "NotFound", "Prior", "Recall", "Run", "Workspace"]
 
-_HOMES = {"GlowError": "glow.errors", "Recall": "glow.recall.result", "Workspace": "glow.workspace"}
+_HOMES = {
+    "Decision": "glow.records",
+    "GlowError": "glow.errors",
+    "NotFound": "glow.errors",
+    "Prior": "glow.records",
+    "Recall": "glow.recall.result",
+    "Run": "glow.records",
+    "Workspace": "glow.workspace",
+}
 
 
 def __getattr__(name: str) -> object:

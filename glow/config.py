@@ -21,6 +21,8 @@ class EmbedderSettings(Section):
     """Put before every instruction, for models that are trained with one."""
     base_url: str = ""
     """An OpenAI-compatible embeddings endpoint."""
+    onnx: str = "auto"
+    """The model's ONNX file, for routing, such as `onnx/model.onnx`; `none`; or `auto`, which knows the default's."""
 
 
 class Views(Section):
@@ -112,6 +114,15 @@ class AgentSettings(Section):
     """Its sampling temperature."""
 
 
+class ServerSettings(Section):
+    read_token: SecretStr = SecretStr("")
+    """Lets a client recall, and read the library."""
+    write_token: SecretStr = SecretStr("")
+    """Lets it also send feedback and runs, and collect them."""
+    hosts: list[str] = []
+    """The names by which clients may reach the server, beside `localhost` and IP addresses."""
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="GLOW_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
@@ -139,6 +150,7 @@ class Settings(BaseSettings):
     learn: LearnSettings = LearnSettings()
     run: RunSettings = RunSettings()
     agent: AgentSettings = AgentSettings()
+    server: ServerSettings = ServerSettings()
 
     @classmethod
     def settings_customise_sources(
@@ -155,6 +167,7 @@ class Settings(BaseSettings):
         """These settings with the paper's views, clustering, routing and gate."""
         return self.model_copy(
             update={
+                "preset": "paper",
                 "families": FamilySettings(clustering="consensus", refine=False, views=Views(skeleton=0)),
                 "recall": RecallSettings(router="cosine", threshold=self.recall.threshold),
                 "gate": self.gate.model_copy(update={"rule": "tolerance"}),

@@ -11,6 +11,10 @@ class GlowError(Exception):
     """Something that the user can mend. The message names the cause."""
 
 
+class NotFound(GlowError):
+    """No version has that name."""
+
+
 class ModelError(GlowError):
     """A model gave no usable reply."""
 

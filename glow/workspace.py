@@ -1,19 +1,23 @@
 """A folder with a library, and the way in for everything that uses one."""
 
 import os
-import threading
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+
+from platformdirs import user_state_path
 
 from glow.config import load_settings
 from glow.errors import GlowError
-from glow.models.embedders import CachedEmbedder, Embedder, open_embedder
+from glow.models.embedders import CachedEmbedder, Embedder, open_embedder, open_encoder
 from glow.recall.recaller import Recaller
 from glow.recall.result import Recall
-from glow.records import Draft, Library, Task, Version
+from glow.records import Draft, Library, Task, Version, digest
 from glow.store.evidence import Evidence
 from glow.store.library import LibraryStore
+from glow.store.traffic import Traffic
+
+_VERSIONS_KEPT = 4
 
 
 class Workspace:
@@ -28,35 +32,52 @@ class Workspace:
             raise GlowError(f"The workspace {self.home} is a file, not a folder.")
         self.settings = load_settings(self.home)
         self.store = LibraryStore(self.home / "library")
-        self.evidence = Evidence(self.home / ".glow")
-        self._live: tuple[str, Recaller] | None = None
-        self._switching = threading.Lock()
+        self.evidence = Evidence(self._private_folder())
+        self.traffic = Traffic(self.evidence)
+        self.indexes = self.home / "indexes"
+        self._served = lru_cache(_VERSIONS_KEPT)(self._serve)
 
-    def recall(self, instruction: str, k: int = 1) -> Recall:
-        """The context for an instruction: the base prior, with up to `k` family priors that fit."""
-        return self.recall_batch([instruction], k)[0]
+    def _private_folder(self) -> Path:
+        """A read-only replica still has to keep the feedback that it acknowledges."""
+        if self.read_only and not os.access(self.home / ".glow", os.W_OK):
+            return user_state_path("glow") / digest(str(self.home))
+        return self.home / ".glow"
 
-    def recall_batch(self, instructions: Sequence[str], k: int = 1) -> list[Recall]:
+    @property
+    def read_only(self) -> bool:
+        return self.home.exists() and not os.access(self.home, os.W_OK)
+
+    def recall(self, instruction: str, k: int = 1, version: str | int | None = None) -> Recall:
+        """The context for an instruction: the base prior, with up to `k` family priors that fit.
+
+        `version`, a hash or a number, pins the answer to that version instead of the live one.
+        """
+        return self.recall_batch([instruction], k, version)[0]
+
+    def recall_batch(self, instructions: Sequence[str], k: int = 1, version: str | int | None = None) -> list[Recall]:
         """One answer for each instruction, in order, all from one version."""
-        if k < 1:
-            raise GlowError("`k` must be at least 1.")
-        with self._switching:
-            head = self.store.head()
-            if self._live is None or self._live[0] != head:
-                version = self.store.live()
-                embedder = open_embedder(self.settings)
-                self._live = version.hash, Recaller(version, embedder, self.settings, self.home / "indexes")
-            recaller = self._live[1]
-        return recaller.recall(instructions, k)
+        return self.served(version).recall(instructions, k)
+
+    def served(self, version: str | int | None = None) -> Recaller:
+        """Routing for a committed version: the live one, unless another is named."""
+        return self._served(self.store.head() if version is None else self.store.resolve(version))
+
+    def _serve(self, version_hash: str) -> Recaller:
+        return Recaller(self.store.load(version_hash), open_encoder(self.settings), self.settings, self.indexes)
 
     @cached_property
     def embedder(self) -> Embedder:
         """For offline work, which meets the same texts again and again."""
         return CachedEmbedder(open_embedder(self.settings), self.evidence.shelf("vectors"))
 
+    @cached_property
+    def encoder(self) -> Embedder:
+        """Likewise, with the vectors that a server would route by."""
+        return CachedEmbedder(open_encoder(self.settings), self.evidence.shelf("vectors"))
+
     def recaller(self, version: Version) -> Recaller:
         """Routing for any library, committed or not, exactly as it would be served."""
-        return Recaller(version, self.embedder, self.settings, self.home / "indexes")
+        return Recaller(version, self.encoder, self.settings, self.indexes)
 
     def contexts(self, library: Library, tasks: Sequence[Task]) -> list[str]:
         recalls = self.recaller(Version(library=library)).recall([task.instruction for task in tasks])

@@ -15,8 +15,9 @@ _SECONDS = 2
 _ROWS = 10_000
 _SHOWN_ROWS = 3
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_OPENING = r"(?:SELECT\b|WITH\s+(?:RECURSIVE\s+)?\w+\s*(?:\([^()]*\)\s*)?AS\s*\()"
 # A query that opens a span of inline code ends with it.
-_QUERY = re.compile(r"(?<=`)SELECT\b[^`;]*|\b(?:SELECT|WITH\s+\w+\s+AS)\b.*?(?=;|```|\n\s*\n|\Z)", re.S | re.I)
+_QUERY = re.compile(rf"(?<=`){_OPENING}[^`;]*|\b{_OPENING}.*?(?=;|```|\n\s*\n|\Z)", re.S | re.I)
 
 
 def connect() -> sqlite3.Connection:
@@ -62,8 +63,10 @@ class Database:
 
 def verify(task: dict[str, Any], answer: str) -> dict[str, Any]:
     """Passes when the query gives the expected rows, in any order. The feedback never shows them."""
+    if not _QUERY.search(answer or ""):
+        return {"success": False, "feedback": "The answer holds no query."}
     try:
-        rows = query(answer or "")
+        rows = query(answer)
     except sqlite3.Error as error:
         return {"success": False, "feedback": f"Error: {error}"}
     success = _as_set(rows) == _as_set(task["expected"])

@@ -1,5 +1,6 @@
 """Recall, from the command line and over HTTP."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,18 +46,21 @@ def recall(
 
 def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    host: Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    workers: Annotated[int, Option(min=1, max=256, help="Processes. One for each core gives the most answers.")] = 1,
     preset: Preset = None,
     json: Json = False,
 ) -> None:
-    """Answer recalls over HTTP, on loopback."""
+    """Answer recalls over HTTP, and show the dashboard."""
     from glow_server.listen import listen
 
     from glow.cli.output import data, say
 
     def announce(url: str) -> None:
         data({"url": url}) if json else say(f"Serving on {url}\nNext: POST {url}/v1/recall, or read {url}/docs.")
+        sys.stdout.flush()
 
-    listen(open_workspace(preset), port, announce)
+    listen(open_workspace(preset), host, port, workers, announce)
 
 
 def _explain(answer: "Recall") -> None:

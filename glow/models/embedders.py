@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from glow.config import Settings
 from glow.errors import ModelError
 from glow.models.cache import Cache
+from glow.models.onnx import onnx_form
 from glow.records import Record, digest
 
 Vectors = NDArray[np.float32]
@@ -27,6 +28,12 @@ class Embedder(Protocol):
 
 def open_embedder(settings: Settings) -> Embedder:
     return EndpointEmbedder(settings) if settings.embedder.base_url else SentenceEmbedder(settings.embedder.name)
+
+
+def open_encoder(settings: Settings) -> Embedder:
+    """The embedder as routing uses it, for indexes and queries alike: through ONNX Runtime where it can be."""
+    own = settings.embedder
+    return (None if own.base_url else onnx_form(own.name, own.onnx)) or open_embedder(settings)
 
 
 class SentenceEmbedder:

@@ -1,7 +1,7 @@
 """From instructions to the contexts that one version serves for them."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -21,7 +21,7 @@ class Recaller:
     """Routing for one version. Safe to share between threads."""
 
     def __init__(self, version: Version, embedder: Embedder, settings: Settings, indexes: Path) -> None:
-        self._version = version
+        self.version = version
         self._priors = sorted(version.library.priors, key=lambda prior: prior.family)
         self._embedder = embedder
         self._prefix = settings.embedder.query_prefix
@@ -30,10 +30,10 @@ class Recaller:
         self._router: Router | None = None
         self._opening = threading.Lock()
 
-    def prepare(self) -> None:
-        """Load or build the index now, so that the first recall does not wait for it."""
+    def prepare(self, ask: Callable[[], None] = lambda: None) -> None:
+        """Load or build the index now, so that the first recall does not wait. `ask` is called if there is none."""
         if self._priors:
-            self._open()
+            self._open(ask)
 
     def recall(self, instructions: Sequence[str], k: int = 1) -> list[Recall]:
         """One answer for each instruction, in order, with up to `k` priors that fit."""
@@ -48,7 +48,7 @@ class Recaller:
             answers.update(zip(batch, self._route(batch, k), strict=True))
         return [answers[instruction] for instruction in instructions]
 
-    def _open(self) -> Router:
+    def _open(self, ask: Callable[[], None] = lambda: None) -> Router:
         with self._opening:
             if self._router is None:
                 # FAISS and scipy are slow to import, and most commands never route.
@@ -58,10 +58,11 @@ class Recaller:
 
                 index = stored_index(
                     self._indexes,
-                    self._version,
+                    self.version,
                     self._embedder.identity,
                     self._prefix,
                     build=lambda: build_index(self._priors, self._embedder, self._prefix),
+                    ask=ask,
                 )
                 self._router = CosineRouter(index) if self._settings.router == "cosine" else FittedRouter(index)
             return self._router
@@ -87,14 +88,15 @@ class Recaller:
         return self._answer(reason, bar.choose(ranked, k), ranked[: max(k, _SHOWN)])
 
     def _answer(self, reason: str, chosen: Sequence[Match] = (), considered: Sequence[Match] = ()) -> Recall:
-        base = self._version.library.base
+        base = self.version.library.base
         priors = [self._served(match) for match in chosen]
         return Recall(
-            version=self._version.number,
+            version=self.version.number,
+            version_hash=self.version.hash or "0",
             family=priors[0].family if priors else None,
             name=priors[0].name if priors else None,
             score=considered[0].score if considered else 0.0,
-            verified=self._version.verified,
+            verified=self.version.verified,
             context=weave(base, [prior.text for prior in priors]),
             priors=priors,
             base=base,

@@ -30,6 +30,8 @@ class Recall(Record):
     """The context for one instruction, and why it is that one."""
 
     version: int
+    version_hash: str
+    """Names the version in every copy of the library. A git merge can change its number."""
     family: str | None
     """Null when only the base prior is served."""
     name: str | None

@@ -26,11 +26,15 @@ _ABANDONED_AFTER = 3600
 _DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
-def stored_index(folder: Path, version: Version, embedder: str, prefix: str, build: Callable[[], Index]) -> Index:
-    """The index from `folder`, or else a new one, which is stored there if the folder allows."""
+def stored_index(
+    folder: Path, version: Version, embedder: str, prefix: str, build: Callable[[], Index], ask: Callable[[], None]
+) -> Index:
+    """The index from `folder`, where `ask` may have another process put it, or else a new one, stored if it can be."""
     source = {"format": FORMAT, "library": version.library.hash, "embedder": embedder, "query_prefix": prefix}
     path = folder / f"index-{digest(source)}.npz"
-    if found := _read(path, source):
+    if not (found := _read(path, source)):
+        ask()
+    if found := found or _read(path, source):
         with suppress(OSError):
             os.utime(path)  # Pruning goes by last use, so that a run of drafts does not push the live index out.
         return found

@@ -13,13 +13,13 @@ from glow.errors import GlowError
 from glow.records import Draft, Run, digest
 
 FORMAT = 1
-_RECALLS_KEPT = 100_000
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS runs (hash TEXT UNIQUE NOT NULL, run TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (shelf, key));
-CREATE TABLE IF NOT EXISTS recalls (id TEXT UNIQUE NOT NULL, version INT, family TEXT, success INT, score REAL);
+CREATE TABLE IF NOT EXISTS recalls (time REAL NOT NULL, family TEXT NOT NULL, instruction TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS feedback (recall TEXT UNIQUE NOT NULL, family TEXT NOT NULL, success INT, score REAL);
 PRAGMA user_version = {FORMAT};
 """
 
@@ -61,25 +61,11 @@ class Evidence:
         with self.transaction() as connection:
             return connection.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?)", rows).rowcount
 
-    def runs(self) -> list[Run]:
+    def runs(self, skip: int = 0, most: int = -1) -> list[Run]:
         """Oldest first."""
         with self.transaction() as connection:
-            rows = connection.execute("SELECT run FROM runs ORDER BY rowid")
+            rows = connection.execute("SELECT run FROM runs ORDER BY rowid LIMIT ? OFFSET ?", (most, skip))
             return [Run.model_validate_json(text) for (text,) in rows]
-
-    def log_recall(self, id: str, version: int, family: str | None) -> None:
-        """Old recalls that got no feedback make room."""
-        with self.transaction() as connection:
-            row = connection.execute(
-                "INSERT INTO recalls VALUES (?, ?, ?, NULL, NULL)", (id, version, family)
-            ).lastrowid
-            connection.execute("DELETE FROM recalls WHERE rowid = ? - ? AND score IS NULL", (row, _RECALLS_KEPT))
-
-    def add_feedback(self, id: str, success: bool | None, score: float) -> bool:
-        """False where no such recall is known."""
-        with self.transaction() as connection:
-            update = "UPDATE recalls SET success = ?, score = ? WHERE id = ?"
-            return connection.execute(update, (success, score, id)).rowcount > 0
 
     def shelf(self, name: str) -> "Shelf":
         return Shelf(self, name)

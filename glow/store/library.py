@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import ValidationError
 
-from glow.errors import GlowError, first_problem
+from glow.errors import GlowError, NotFound, first_problem
 from glow.records import Decision, Library, Prior, Record, Version, digest
 from glow.store import skill_folder
 
@@ -53,17 +53,24 @@ class LibraryStore:
         return text
 
     def live(self) -> Version:
-        return self._load(self.head())
+        return self.load(self.head())
 
     def version(self, reference: str | int) -> Version:
-        """By number, or by a hash or its first characters."""
-        hashes, name = ["", *self._manifests()], str(reference)
-        if name.isdecimal() and int(name) < len(hashes):
-            return self._load(hashes[int(name)])
+        return self.load(self.resolve(reference))
+
+    def hashes(self) -> list[str]:
+        """Every version's, by number."""
+        return ["", *self._manifests()]
+
+    def resolve(self, reference: str | int) -> str:
+        """The hash of a version that is named by its number, or by its hash or the first characters of that."""
+        hashes, name = self.hashes(), str(reference)
+        if name in map(str, range(len(hashes))):
+            return hashes[int(name)]
         matches = [known for known in hashes if len(name) >= 6 and known.startswith(name)]
         if len(matches) != 1:
-            raise GlowError(f"There is no version {name}: the versions are 0 to {len(hashes) - 1}. See `glow log`.")
-        return self._load(matches[0])
+            raise NotFound(f"There is no version {name}: the versions are 0 to {len(hashes) - 1}. See `glow log`.")
+        return matches[0]
 
     def decisions(self) -> list[Decision]:
         """Newest first."""
@@ -114,7 +121,7 @@ class LibraryStore:
     def _write_decision(self, version_hash: str, decision: Decision) -> Decision:
         stamp = self._stamp("decisions")
         time = datetime.strptime(stamp, _STAMP).replace(tzinfo=UTC).isoformat(timespec="seconds")
-        number = ["", *self._manifests()].index(version_hash)
+        number = self.hashes().index(version_hash)
         decision = decision.model_copy(update={"time": time, "version": number, "version_hash": version_hash})
         text = decision.model_dump_json(exclude={"version"}, exclude_defaults=True, indent=1) + "\n"
         _write(self.root / "decisions" / f"{stamp}-{digest(text)}.json", text)
@@ -140,7 +147,7 @@ class LibraryStore:
             _check_hash(digest(files), folder.parent.name)
             return skill_folder.from_files(files)
 
-    def _load(self, version_hash: str) -> Version:
+    def load(self, version_hash: str) -> Version:
         if not version_hash:
             return Version()
         manifests = self._manifests()

@@ -125,7 +125,7 @@ def _setting(workspace: Workspace, trials: Trials) -> str:
 
 def _request(workspace: Workspace, trials: Trials, draft: Draft, train: Sequence[Task]) -> str:
     candidates = draft.library.hash, sorted(prior.text for prior in draft.alternatives)
-    routing = workspace.settings.recall.model_dump(), workspace.embedder.identity
+    routing = workspace.settings.recall.model_dump(), workspace.encoder.identity
     return digest(_setting(workspace, trials), candidates, routing, draft.parent, sorted(task.hash for task in train))
 
 
@@ -178,6 +178,7 @@ def _about(library: Library, live: Version) -> dict[str, Any]:
 
 
 def _commit(workspace: Workspace, library: Library, decision: Decision) -> Decision:
+    workspace.recaller(Version(library=library)).prepare()  # A server then switches at once.
     decision = workspace.store.commit(library, decision)
     workspace.evidence.save_draft(None)
     return decision

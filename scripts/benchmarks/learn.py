@@ -19,7 +19,7 @@ from glow.execution.executor import Executor
 from glow.execution.pools import open_pool
 from glow.execution.runner import Runner
 from glow.execution.verifiers import ExpectedAnswer
-from glow.models.embedders import CachedEmbedder, open_embedder
+from glow.models.embedders import CachedEmbedder, open_embedder, open_encoder
 from glow.records import Step, Task
 from glow.workflows.learn import Learned, learn, make_plan
 from glow.workspace import Workspace
@@ -68,6 +68,7 @@ def one_learn(seed: int, vectors: Vectors) -> Learned:
     with tempfile.TemporaryDirectory() as home, open_pool(1) as pool:
         workspace = Workspace(home)
         workspace.embedder = CachedEmbedder(open_embedder(workspace.settings), vectors)
+        workspace.encoder = CachedEmbedder(open_encoder(workspace.settings), vectors)
         executor = Executor(Runner(SimulatedAgent(seed), ExpectedAnswer()), workspace.evidence, pool)
         return learn(workspace, executor, None, make_plan(workspace, tasks[:TRAIN], tasks[TRAIN:], ROUNDS))
 

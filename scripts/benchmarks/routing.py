@@ -18,7 +18,7 @@ from typing import Any
 import yaml
 
 from glow.config import EmbedderSettings, Settings
-from glow.models.embedders import CachedEmbedder, Embedder, open_embedder
+from glow.models.embedders import CachedEmbedder, Embedder, open_encoder
 from glow.procedure import Procedure
 from glow.recall.recaller import Recaller
 from glow.records import Library, Member, Prior, Run, Version
@@ -274,7 +274,7 @@ def made_up_family(number: int) -> list[Run]:
 
 def scale(settings: Settings, sizes: Sequence[int] = (10, 10_000), queries: int = 300) -> str:
     """Single recalls, embedding included. The sizes take turns, so that a busy machine slows them alike."""
-    embedder = open_embedder(settings)
+    embedder = open_encoder(settings)
     embedder.embed(["Load the model before the clock starts."])
     libraries, builds = [], []
     with tempfile.TemporaryDirectory() as home:
@@ -313,6 +313,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds alfred/, webarena/ and the other sets")
     parser.add_argument("--embedder", default=EmbedderSettings().name)
     parser.add_argument("--query-prefix", default="")
+    parser.add_argument("--onnx", default="auto", help="`none` routes with the full-precision model")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--scale", action="store_true", help="measure latency and build time instead of accuracy")
     mode.add_argument("--long", action="store_true", help="measure accuracy on long instructions")
@@ -320,13 +321,15 @@ def main() -> None:
     options = parser.parse_args()
     if not options.scale and not (options.data / "offtopic.jsonl").is_file():
         parser.error(f"{options.data} is not the data folder: it has no offtopic.jsonl")
-    settings = Settings(embedder=EmbedderSettings(name=options.embedder, query_prefix=options.query_prefix))
+    settings = Settings(
+        embedder=EmbedderSettings(name=options.embedder, query_prefix=options.query_prefix, onnx=options.onnx)
+    )
     print(f"Embedder: {options.embedder}\n")
     if options.scale:
         print(scale(settings))
         return
     with tempfile.TemporaryDirectory() as scratch:
-        embedder = CachedEmbedder(open_embedder(settings), Evidence(options.cache or Path(scratch)).shelf("vectors"))
+        embedder = CachedEmbedder(open_encoder(settings), Evidence(options.cache or Path(scratch)).shelf("vectors"))
         sets = (long_sets if options.long else short_sets)(options.data)
         rows = [row for name, parts in sets.items() for row in measure(name, *parts, settings, embedder)]
         print(table(["Set", "Method", *SHARES], rows))

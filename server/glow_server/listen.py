@@ -1,24 +1,78 @@
-"""Running the app on a socket."""
+"""Running the app on a socket, in one process or several."""
 
+import ipaddress
+import logging
+import os
+import shutil
 import socket
-import sys
+import tempfile
+import threading
 from collections.abc import Callable
+from functools import partial
+from multiprocessing import parent_process
+from pathlib import Path
 
 import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
 from glow import GlowError, Workspace
 from glow_server.app import make_app
+from glow_server.live import Live
 
-_LOOPBACK = "127.0.0.1"
+_OPTIONS = {"log_level": "warning", "ws": "none", "proxy_headers": False, "timeout_keep_alive": 75}
 
 
-def listen(workspace: Workspace, port: int, announce: Callable[[str], None]) -> None:
+def listen(workspace: Workspace, host: str, port: int, workers: int, announce: Callable[[str], None]) -> None:
+    with _bind(workspace, host, port) as listener, tempfile.TemporaryDirectory(prefix="glow-serve-") as scratch:
+        if not os.access(workspace.indexes if workspace.indexes.exists() else workspace.home, os.W_OK):
+            shipped, workspace.indexes = workspace.indexes.glob("*.npz"), Path(scratch)
+            for index in shipped:
+                shutil.copyfile(index, workspace.indexes / index.name)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        if workers == 1:
+            config = uvicorn.Config(make_app(workspace), **_OPTIONS)  # type: ignore[arg-type]
+            announce(url)
+            return uvicorn.Server(config).run([listener])
+        Live(workspace)  # What would stop every worker is said once, here.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
+        os.environ["GLOW_PRESET"] = workspace.settings.preset
+        factory = partial(_worker, workspace.home, workspace.indexes)
+        config = uvicorn.Config(factory, factory=True, workers=workers, timeout_worker_healthcheck=60, **_OPTIONS)  # type: ignore[arg-type]
+        announce(url)
+        Multiprocess(config, sockets=[listener]).run()
+
+
+def _bind(workspace: Workspace, host: str, port: int) -> socket.socket:
+    settings = workspace.settings.server
+    if settings.read_token and settings.read_token == settings.write_token:
+        raise GlowError("The read token and the write token are the same: give each its own.")
     try:
-        listener = socket.create_server((_LOOPBACK, port))
+        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        raise GlowError(f"Cannot listen on {host}: give an IP address, such as 0.0.0.0.") from None
+    if not (address.is_loopback or settings.read_token or settings.write_token):
+        raise GlowError(f"Listening on {host} needs a token: set GLOW_SERVER__READ_TOKEN and GLOW_SERVER__WRITE_TOKEN.")
+    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+    try:
+        listener = socket.create_server((str(address), port), family=family, backlog=2048)
     except OSError as error:
-        raise GlowError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
-    with listener:
-        workspace.recall("Load the embedder and the index before the first request.")
-        announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}")
-        sys.stdout.flush()
-        uvicorn.Server(uvicorn.Config(make_app(workspace), log_level="warning")).run([listener])
+        raise GlowError(f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
+def _worker(home: Path, indexes: Path) -> FastAPI:
+    def leave_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    # An orphan would keep the port from the next server.
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    log = logging.getLogger("glow")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    workspace = Workspace(home)
+    workspace.indexes = indexes
+    return make_app(workspace)

@@ -1,0 +1,80 @@
+"""A sentence-transformers model through ONNX Runtime, which starts and answers without torch."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glow.errors import ModelError
+
+_INT8 = {"sentence-transformers/all-MiniLM-L6-v2": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")}
+"""The int8 ports that were measured to route as well as their originals."""
+_PLAIN_MODULES = {"Transformer", "Pooling", "Normalize"}
+
+
+class OnnxEmbedder:
+    def __init__(self, name: str, repository: str, file: str) -> None:
+        self.identity = f"{name} as {repository}/{file}"
+        self._source = name, repository, file
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        tokenizer, session, inputs = _load(*self._source)
+        means = []
+        # One at a time: int8 rounds a whole batch on one scale, so a text's vector would depend on its neighbours.
+        for text in texts:
+            ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+            given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            means.append(session.run(None, {name: given[name] for name in inputs})[0][0].mean(axis=0))
+        vectors = np.array(means, dtype=np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
+
+
+def onnx_form(name: str, setting: str) -> OnnxEmbedder | None:
+    """None where `embedder.onnx` leaves the model to sentence-transformers."""
+    if setting == "auto":
+        return OnnxEmbedder(name, *_INT8[name]) if name in _INT8 else None
+    return None if setting == "none" else OnnxEmbedder(name, name, setting)
+
+
+@cache
+def _load(name: str, repository: str, file: str) -> tuple[Any, Any, list[str]]:
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    modules, pooling, encoder = (
+        json.loads(_file(name, config).read_bytes())
+        for config in ("modules.json", "1_Pooling/config.json", "sentence_bert_config.json")
+    )
+    plain = {module["type"].rpartition(".")[2] for module in modules} <= _PLAIN_MODULES
+    if not (plain and pooling.get("pooling_mode_mean_tokens") and encoder.get("max_seq_length")):
+        raise ModelError(f'{name} is not a plain mean of its tokens\' states: set `embedder.onnx` to "none".')
+    tokenizer = Tokenizer.from_file(str(_file(name, "tokenizer.json")))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(encoder["max_seq_length"])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # A short text gains little from more, and `--workers` uses the other cores.
+    session = onnxruntime.InferenceSession(_file(repository, file), options, providers=["CPUExecutionProvider"])
+    return tokenizer, session, [each.name for each in session.get_inputs()]
+
+
+def _file(model: str, name: str) -> Path:
+    """From a folder or the Hugging Face Hub. A file that was downloaded before costs no request."""
+    if Path(model).is_dir():
+        if not Path(model, name).is_file():
+            raise ModelError(f"Cannot load the embedder {model}: it has no file {name}.")
+        return Path(model, name)
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(model, name)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(model, name))
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"Cannot get {name} of the embedder {model}: check the names and the network, or set `embedder.name` to a "
+            "folder."
+        ) from error

@@ -1,0 +1,83 @@
+"""Routing off the event loop: a bounded queue, micro-batches of whatever is waiting, and a cache of answers."""
+
+import asyncio
+import hashlib
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from cachetools import LRUCache
+from starlette.exceptions import HTTPException
+
+from glow import Recall
+from glow_server.live import Served
+
+QUEUE = 512
+_MICRO_BATCH = 16
+_CACHED = 4096
+
+
+@dataclass
+class _Job:
+    served: Served
+    k: int
+    instruction: str
+    answer: asyncio.Future[Recall]
+
+
+class Batcher:
+    """For the event loop's thread alone."""
+
+    def __init__(self) -> None:
+        self._waiting = deque[_Job]()
+        self._thread = ThreadPoolExecutor(1)
+        self._working: asyncio.Task[None] | None = None
+        self._cache = LRUCache[tuple[str, int, bytes], Recall](_CACHED)
+        self._requests = 0
+
+    async def recall(self, served: Served, instructions: Sequence[str], k: int) -> list[Recall]:
+        if self._requests >= QUEUE:
+            raise HTTPException(503, f"The queue is at its limit of {QUEUE} requests.")
+        self._requests += 1
+        try:
+            answers: list[Recall] = []
+            # A long batch queues a piece at a time, so that single requests get their turn between the pieces.
+            for start in range(0, len(instructions), _MICRO_BATCH):
+                answers += await self._piece(served, instructions[start : start + _MICRO_BATCH], k)
+            return answers
+        finally:
+            self._requests -= 1
+
+    async def _piece(self, served: Served, instructions: Sequence[str], k: int) -> list[Recall]:
+        keys = [(served.hash, k, hashlib.blake2b(text.encode()).digest()) for text in instructions]
+        known = [self._cache.get(key) for key in keys]
+        asked = [found or self._ask(served, k, text) for found, text in zip(known, instructions, strict=True)]
+        answers = [each if isinstance(each, Recall) else await each for each in asked]
+        self._cache.update(zip(keys, answers, strict=True))
+        return answers
+
+    def _ask(self, served: Served, k: int, instruction: str) -> asyncio.Future[Recall]:
+        job = _Job(served, k, instruction, asyncio.get_running_loop().create_future())
+        self._waiting.append(job)
+        if self._working is None or self._working.done():
+            self._working = asyncio.create_task(self._work())
+        return job.answer
+
+    async def _work(self) -> None:
+        while self._waiting:
+            groups: dict[tuple[Served, int], list[_Job]] = defaultdict(list)
+            for _ in range(min(len(self._waiting), _MICRO_BATCH)):
+                job = self._waiting.popleft()
+                groups[job.served, job.k].append(job)
+            for (served, k), jobs in groups.items():
+                texts = [job.instruction for job in jobs]
+                batch = asyncio.get_running_loop().run_in_executor(self._thread, served.recall, texts, k)
+                await asyncio.wait([batch])
+                for place, job in enumerate(jobs):
+                    if job.answer.cancelled():
+                        continue
+                    if error := batch.exception():
+                        job.answer.set_exception(error)
+                    else:
+                        job.answer.set_result(batch.result()[place])

@@ -1,0 +1,38 @@
+"""The one shape of every error."""
+
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from glow import GlowError, NotFound
+
+
+class Problem(BaseModel):
+    error: str
+    """What went wrong, in a sentence."""
+
+
+def problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    if status == 503:
+        headers = {"Retry-After": "1"}
+    body = Problem(error=message.encode(errors="replace").decode()[:1000]).model_dump_json()
+    return Response(body, status, headers, media_type="application/json")
+
+
+def explain_errors(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return problem(422, f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}")
+
+    @app.exception_handler(GlowError)
+    @app.exception_handler(OSError)
+    async def failed(request: Request, error: Exception) -> Response:
+        return problem(404 if isinstance(error, NotFound) else 503, str(error))

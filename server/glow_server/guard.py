@@ -1,0 +1,100 @@
+"""What a request must pass before any route sees it: its Host, its Origin, its token and the limits on its body."""
+
+import hmac
+import ipaddress
+import json
+import re
+from collections.abc import Collection
+from itertools import accumulate
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from glow_server.errors import problem
+
+BODY_BYTES = 8 * 2**20
+NESTING = 64
+
+_GUARDED = ("/v1/", "/metrics", "/mcp")
+_WRITTEN = ("/v1/feedback", "/v1/runs")
+_NOT_A_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.S)
+_SURROGATE = re.compile(rb"\\ud[89a-f]|\xed[\xa0-\xbf]", re.I)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, read_token: str, write_token: str, hosts: Collection[str]) -> None:
+        self._app = app
+        self._read, self._write = read_token.encode(), write_token.encode()
+        self._hosts = {"localhost", *map(str.lower, hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        try:
+            self._check_place(headers)
+            self._check_token(headers, scope["path"])
+            body = _mended(await _body(headers, receive))
+        except HTTPException as error:
+            return await problem(error.status_code, error.detail, error.headers)(scope, receive, send)
+        # Every body is JSON, whatever `curl -d` calls it. The check on Origin is what keeps web pages out.
+        kept = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
+        scope["headers"] = [*kept, (b"content-type", b"application/json")]
+        unread = [{"type": "http.request", "body": body}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self._app(scope, replay, send)
+
+    def _check_place(self, headers: Headers) -> None:
+        host = headers.get("host", "").lower()
+        name = re.sub(r":\d*$", "", host).strip("[]")
+        # A web page can point a name of its own at this machine, but not an address.
+        if name not in self._hosts and not _is_address(name):
+            raise HTTPException(403, "This server does not answer to that Host: add the name to `server.hosts`.")
+        if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+            raise HTTPException(403, "This server does not answer pages of another origin.")
+
+    def _check_token(self, headers: Headers, path: str) -> None:
+        if not (self._read or self._write) or not path.startswith(_GUARDED):
+            return
+        scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
+        reads, writes = (bool(token) and hmac.compare_digest(given, token) for token in (self._read, self._write))
+        if scheme.lower() != b"bearer" or not (reads or writes):
+            raise HTTPException(401, "Send a token, as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
+        if path.startswith(_WRITTEN) and not writes:
+            raise HTTPException(403, "This needs the write token, `server.write_token`.")
+
+
+def _is_address(name: str) -> bool:
+    try:
+        return bool(ipaddress.ip_address(name))
+    except ValueError:
+        return False
+
+
+async def _body(headers: Headers, receive: Receive) -> bytes:
+    body, more = bytearray(), True
+    while max(len(body), int(headers.get("content-length", 0))) <= BODY_BYTES:
+        if not more:
+            return bytes(body)
+        message = await receive()
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+    raise HTTPException(413, f"The body is over the limit of {BODY_BYTES // 2**20} MB.")
+
+
+def _mended(body: bytes) -> bytes:
+    """Half an emoji, as a cut log leaves it, becomes "?"."""
+    if body.count(b"[") + body.count(b"{") > NESTING:
+        steps = (1 if bracket in b"[{" else -1 for bracket in _NOT_A_BRACKET.sub(b"", body))
+        if any(depth > NESTING for depth in accumulate(steps)):
+            raise HTTPException(422, f"The body is nested deeper than the limit of {NESTING}.")
+    try:
+        if _SURROGATE.search(body):
+            return json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace")
+    except (ValueError, RecursionError):
+        raise HTTPException(422, "The body is not JSON.") from None
+    return body

@@ -1,0 +1,22 @@
+"""Builds one version's index: `python -m glow_server.indexer WORKSPACE INDEXES VERSION`."""
+
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from glow import GlowError, Workspace
+
+
+def build(home: str, indexes: str, version: str) -> None:
+    workspace = Workspace(home)
+    workspace.indexes = Path(indexes)
+    try:
+        with FileLock(workspace.indexes / ".lock"):  # Every worker asks at once, and one is enough.
+            workspace.served(version).prepare()
+    except (GlowError, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    build(*sys.argv[1:])

@@ -1,0 +1,73 @@
+"""Feedback and runs: agents send them, and the workspace that learns collects them."""
+
+from typing import Annotated, Self
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from glow import Run
+from glow_server.routes.recall import BATCH
+from glow_server.service import Service
+from glow_server.tickets import family_of
+
+Skip = Annotated[int, Query(ge=0, le=2**53, description="How many of the oldest to leave out.")]
+
+
+class Feedback(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    recall_id: str = Field(max_length=200)
+    success: bool | None = None
+    score: float | None = Field(None, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _has_outcome(self) -> Self:
+        if self.success is None and self.score is None:
+            raise ValueError("give `success` or `score`")
+        return self
+
+
+class Heard(Feedback):
+    family: str | None
+
+
+class Runs(BaseModel):
+    runs: list[Run] = Field(max_length=BATCH)
+
+
+class Stored(BaseModel):
+    added: int
+    duplicates: int
+
+
+def outcome_routes(service: Service) -> APIRouter:
+    router, workspace = APIRouter(tags=["Outcomes"]), service.workspace
+
+    @router.post("/v1/feedback")
+    def send_feedback(feedback: Feedback) -> Stored:
+        """How a recall's task went. It is on disk before the answer, and only the first for a `recall_id` counts."""
+        outcome = feedback.recall_id, family_of(feedback.recall_id), feedback.success, feedback.score
+        added = workspace.traffic.add_feedback([outcome])
+        service.metrics.feedback.inc(added)
+        return Stored(added=added, duplicates=1 - added)
+
+    @router.post("/v1/runs")
+    def send_runs(sent: Runs) -> Stored:
+        """Runs to learn from. They are on disk before the answer, and a repeat adds nothing."""
+        added = workspace.evidence.add_runs(sent.runs)
+        return Stored(added=added, duplicates=len(sent.runs) - added)
+
+    @router.get("/v1/feedback")
+    def collect_feedback(skip: Skip = 0) -> list[Heard]:
+        """A page of this server's feedback, oldest first. An empty page is the last."""
+        return [
+            Heard(recall_id=id, family=family or None, success=None if success is None else bool(success), score=score)
+            for id, family, success, score in workspace.traffic.feedback(skip, BATCH)
+        ]
+
+    @router.get("/v1/runs", response_model_exclude_defaults=True)
+    def collect_runs(skip: Skip = 0) -> list[Run]:
+        """A page of this server's runs, oldest first. An empty page is the last."""
+        return workspace.evidence.runs(skip, BATCH // 10)
+
+    return router
