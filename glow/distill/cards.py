@@ -1,9 +1,11 @@
 """Runs to cards: one for each task, with what its best run did."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from glow.distill.actions import parse
 from glow.distill.sql import is_key
@@ -67,9 +69,13 @@ class Card:
 
     @property
     def is_hard_coded(self) -> bool:
-        """Its query names a row by a key that the agent read off or guessed, and takes nothing from the task."""
-        slots = (slot for move in self.trace if move.action.kind == "sql" for slot in move.action.slots)
-        return self.is_one_action and not self.values and any(is_key(slot.role) for slot in slots)
+        """Its query names a row by a key that it guessed, or by a value read off the result of an earlier attempt."""
+        if not self.is_one_action or self.trace[0].action.kind != "sql":
+            return False
+        slots, earlier = self.trace[0].action.slots, takewhile(lambda run: run is not self.best, self.runs)
+        seen = {word for run in earlier for step in run.steps for word in re.findall(r"\w{2,}", step.observation)}
+        read_off = any(slot.value in seen and slot.value.lower() not in self.instruction.lower() for slot in slots)
+        return read_off or (not self.values and any(is_key(slot.role) for slot in slots))
 
     @cached_property
     def gist(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from glow.config import Settings
 from glow.errors import GlowError, ModelError, RunError
 from glow.execution.agents import Attempt, PaidError, Work, timed_out
 from glow.execution.program import Program, load, source_digest
+from glow.execution.stand_ins import acted_out
 from glow.models import endpoint_address, open_model
 from glow.models.chat import ChatModel, Message, Reply, Request, ToolCall
 from glow.procedure import Example, split_examples, unwrap
@@ -117,12 +118,10 @@ class ChatAgent:
         prose, examples = unwrap(attempt.context), list[Example]()
         if not self._tools:  # With tools, such a turn would teach the model to print calls instead of making them.
             prose, examples = split_examples(prose)
+        prose = "\n\n".join([prose, *(example.render() for example in examples if len(example.actions) != 1)])
         turns = []
-        for example in examples:
-            if len(example.actions) == 1:
-                turns += [_turn("user", example.instruction), _turn("assistant", example.actions[0])]
-            else:
-                prose += f"\n\n{example.render()}"
+        for example in acted_out([example for example in examples if len(example.actions) == 1]):
+            turns += [_turn("user", example.instruction), _turn("assistant", example.actions[0])]
         task = attempt.task
         turns.append(_turn("user", world.prompt if world else f"{task.instruction}\n\n{as_text(task.input)}".strip()))
         # The system prompt stays the same in every run, so that it can be cached.
