@@ -52,9 +52,8 @@ def serve(
     json: Json = False,
 ) -> None:
     """Answer recalls over HTTP, and show the dashboard."""
-    from glow_server.listen import listen
-
     from glow.cli.output import data, say
+    from glow_server.listen import listen
 
     def announce(url: str) -> None:
         data({"url": url}) if json else say(f"Serving on {url}\nNext: POST {url}/v1/recall, or read {url}/docs.")

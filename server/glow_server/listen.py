@@ -25,10 +25,7 @@ _OPTIONS = {"log_level": "warning", "ws": "none", "proxy_headers": False, "timeo
 
 def listen(workspace: Workspace, host: str, port: int, workers: int, announce: Callable[[str], None]) -> None:
     with _bind(workspace, host, port) as listener, tempfile.TemporaryDirectory(prefix="glow-serve-") as scratch:
-        if not os.access(workspace.indexes if workspace.indexes.exists() else workspace.home, os.W_OK):
-            shipped, workspace.indexes = workspace.indexes.glob("*.npz"), Path(scratch)
-            for index in shipped:
-                shutil.copyfile(index, workspace.indexes / index.name)
+        workspace.indexes = writable_indexes(workspace, Path(scratch, "indexes"))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         if workers == 1:
             config = uvicorn.Config(make_app(workspace), **_OPTIONS)  # type: ignore[arg-type]
@@ -41,6 +38,17 @@ def listen(workspace: Workspace, host: str, port: int, workers: int, announce: C
         config = uvicorn.Config(factory, factory=True, workers=workers, timeout_worker_healthcheck=60, **_OPTIONS)  # type: ignore[arg-type]
         announce(url)
         Multiprocess(config, sockets=[listener]).run()
+
+
+def writable_indexes(workspace: Workspace, scratch: Path) -> Path:
+    """The workspace's own folder of indexes, or a copy where that is read-only."""
+    own = workspace.indexes
+    if os.access(own, os.W_OK) or not (own.exists() or workspace.read_only):
+        return own
+    scratch.mkdir()
+    for index in own.glob("*.npz"):
+        shutil.copyfile(index, scratch / index.name)
+    return scratch
 
 
 def _bind(workspace: Workspace, host: str, port: int) -> socket.socket:
