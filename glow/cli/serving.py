@@ -1,6 +1,7 @@
 """Recall, from the command line and over HTTP."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -52,14 +53,18 @@ def serve(
     json: Json = False,
 ) -> None:
     """Answer recalls over HTTP, and show the dashboard."""
+    from glow.cli.address import publish
     from glow.cli.output import data, say
     from glow_server.listen import listen
 
     def announce(url: str) -> None:
+        publish(workspace.home, url, held)
         data({"url": url}) if json else say(f"Serving on {url}\nNext: POST {url}/v1/recall, or read {url}/docs.")
         sys.stdout.flush()
 
-    listen(open_workspace(preset), host, port, workers, announce)
+    workspace = open_workspace(preset)
+    with ExitStack() as held:
+        listen(workspace, host, port, workers, announce)
 
 
 def _explain(answer: "Recall") -> None:

@@ -34,7 +34,9 @@ class Guard:
         headers = Headers(scope=scope)
         try:
             self._check_place(headers)
-            self._check_token(headers, scope["path"])
+            scope["glow.writes"] = self._check_token(headers, scope["path"])
+            if scope["path"].startswith(_WRITTEN):
+                check_writer(scope)
             body = _mended(await _body(headers, receive))
         except HTTPException as error:
             return await problem(error.status_code, error.detail, error.headers)(scope, receive, send)
@@ -57,15 +59,20 @@ class Guard:
         if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
             raise HTTPException(403, "This server does not answer pages of another origin.")
 
-    def _check_token(self, headers: Headers, path: str) -> None:
+    def _check_token(self, headers: Headers, path: str) -> bool:
+        """Whether the request may write."""
         if not (self._read or self._write) or not path.startswith(_GUARDED):
-            return
+            return not (self._read or self._write)
         scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
         reads, writes = (bool(token) and hmac.compare_digest(given, token) for token in (self._read, self._write))
         if scheme.lower() != b"bearer" or not (reads or writes):
             raise HTTPException(401, "Send a token, as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
-        if path.startswith(_WRITTEN) and not writes:
-            raise HTTPException(403, "This needs the write token, `server.write_token`.")
+        return writes
+
+
+def check_writer(scope: Scope) -> None:
+    if not scope["glow.writes"]:
+        raise HTTPException(403, "This needs the write token, `server.write_token`.")
 
 
 def _is_address(name: str) -> bool:

@@ -13,28 +13,32 @@ from multiprocessing import parent_process
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from glow import GlowError, Workspace
 from glow_server.app import make_app
 from glow_server.live import Live
 
+Maker = Callable[[Workspace], ASGIApp]
+
 _OPTIONS = {"log_level": "warning", "ws": "none", "proxy_headers": False, "timeout_keep_alive": 75}
 
 
-def listen(workspace: Workspace, host: str, port: int, workers: int, announce: Callable[[str], None]) -> None:
+def listen(
+    workspace: Workspace, host: str, port: int, workers: int, announce: Callable[[str], None], make: Maker = make_app
+) -> None:
     with _bind(workspace, host, port) as listener, tempfile.TemporaryDirectory(prefix="glow-serve-") as scratch:
         workspace.indexes = writable_indexes(workspace, Path(scratch, "indexes"))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         if workers == 1:
-            config = uvicorn.Config(make_app(workspace), **_OPTIONS)  # type: ignore[arg-type]
+            config = uvicorn.Config(make(workspace), **_OPTIONS)  # type: ignore[arg-type]
             announce(url)
             return uvicorn.Server(config).run([listener])
         Live(workspace)  # What would stop every worker is said once, here.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
         os.environ["GLOW_PRESET"] = workspace.settings.preset
-        factory = partial(_worker, workspace.home, workspace.indexes)
+        factory = partial(_worker, make, workspace.home, workspace.indexes)
         config = uvicorn.Config(factory, factory=True, workers=workers, timeout_worker_healthcheck=60, **_OPTIONS)  # type: ignore[arg-type]
         announce(url)
         Multiprocess(config, sockets=[listener]).run()
@@ -70,7 +74,7 @@ def _bind(workspace: Workspace, host: str, port: int) -> socket.socket:
     return listener
 
 
-def _worker(home: Path, indexes: Path) -> FastAPI:
+def _worker(make: Maker, home: Path, indexes: Path) -> ASGIApp:
     def leave_with_parent() -> None:
         if parent := parent_process():
             parent.join()
@@ -83,4 +87,4 @@ def _worker(home: Path, indexes: Path) -> FastAPI:
     log.setLevel(logging.INFO)
     workspace = Workspace(home)
     workspace.indexes = indexes
-    return make_app(workspace)
+    return make(workspace)

@@ -12,6 +12,7 @@ from glow import GlowError, Recall, Workspace
 from glow_server.batcher import Batcher
 from glow_server.live import Live
 from glow_server.metrics import Metrics
+from glow_server.tickets import family_of
 
 log = logging.getLogger("glow")
 
@@ -41,6 +42,12 @@ class Service:
         self.metrics.recalls.labels("prior" if recall.family else "base").inc()
         unmatched = "" if recall.family else instruction[:_LOGGED_CHARACTERS].strip()
         self._unlogged.append((time.time(), recall.family or "", unmatched))
+
+    def hear(self, recall_id: str, success: bool | None, score: float | None) -> int:
+        """1 if this feedback is new, else 0."""
+        added = self.workspace.traffic.add_feedback([(recall_id, family_of(recall_id), success, score)])
+        self.metrics.feedback.inc(added)
+        return added
 
     def flush(self) -> None:
         """The recall log is statistics: where it cannot be written, recall goes on without it."""

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from glow import Run
 from glow_server.routes.recall import BATCH
 from glow_server.service import Service
-from glow_server.tickets import family_of
 
 Skip = Annotated[int, Query(ge=0, le=2**53, description="How many of the oldest to leave out.")]
 
@@ -46,9 +45,7 @@ def outcome_routes(service: Service) -> APIRouter:
     @router.post("/v1/feedback")
     def send_feedback(feedback: Feedback) -> Stored:
         """How a recall's task went. It is on disk before the answer, and only the first for a `recall_id` counts."""
-        outcome = feedback.recall_id, family_of(feedback.recall_id), feedback.success, feedback.score
-        added = workspace.traffic.add_feedback([outcome])
-        service.metrics.feedback.inc(added)
+        added = service.hear(feedback.recall_id, feedback.success, feedback.score)
         return Stored(added=added, duplicates=1 - added)
 
     @router.post("/v1/runs")
