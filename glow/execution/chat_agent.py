@@ -119,10 +119,9 @@ class ChatAgent:
         if not self._tools:  # With tools, such a turn would teach the model to print calls instead of making them.
             prose, examples = split_examples(prose)
         prose = "\n\n".join([prose, *(example.render() for example in examples if len(example.actions) != 1)])
-        turns = []
-        for example in acted_out([example for example in examples if len(example.actions) == 1]):
+        task, turns = attempt.task, []
+        for example in acted_out([example for example in examples if len(example.actions) == 1], task.instruction):
             turns += [_turn("user", example.instruction), _turn("assistant", example.actions[0])]
-        task = attempt.task
         turns.append(_turn("user", world.prompt if world else f"{task.instruction}\n\n{as_text(task.input)}".strip()))
         # The system prompt stays the same in every run, so that it can be cached.
         turns[0] = _turn("user", f"{prose}\n\n{turns[0]['content']}".strip())

@@ -1,29 +1,41 @@
-"""Worked examples as a small model needs them. Shown `'<city>'`, it copies the placeholder or respells the value."""
+"""Worked examples as a small model needs them. Shown `'<city>'` once, it copies the placeholder or ignores it all."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import cycle
+from collections.abc import Iterable, Sequence
+from itertools import cycle, islice
 
 from glow.procedure import Example
 
-_NAMES = ("marlow", "east tindal", "corvin", "ashby", "delmar")
+_TURNS = 3
+_NAMES = ("marlow", "corvin", "east tindal", "ashby", "delmar")
 _QUOTED = re.compile(r"""['"]%?(<[\w-]+>)%?['"]""")
+_VALUE = r"([\w-]+(?: [\w-]+){0,2})"
 
 
-def acted_out(examples: Sequence[Example]) -> list[Example]:
-    """With a made-up name for each quoted value of the instruction. A lone example comes twice, to show what varies."""
+def acted_out(examples: Sequence[Example], instruction: str) -> list[Example]:
+    """Three turns or more, with made-up values. An example that is worded like the task comes last, with the task's."""
     names = cycle(_NAMES)
-    twice = len(examples) == 1 and _blanks(examples[0])
-    return [_filled(example, names) for example in [*examples] * (2 if twice else 1)]
+    fitting = [_filled(example, found) for example in examples if (found := _values(example, instruction))][:1]
+    shown = islice(cycle(examples), max(len(examples), _TURNS - len(fitting)))
+    return [*(_filled(example, names) for example in shown), *fitting]
 
 
 def _blanks(example: Example) -> list[str]:
-    quoted = dict.fromkeys(blank for action in example.actions for blank in _QUOTED.findall(action))
-    return [blank for blank in quoted if blank in example.instruction]
+    """The instruction's placeholders that the actions quote, in order."""
+    quoted = {blank for action in example.actions for blank in _QUOTED.findall(action)}
+    return sorted((blank for blank in quoted if blank in example.instruction), key=example.instruction.index)
 
 
-def _filled(example: Example, names: Iterator[str]) -> Example:
+def _values(example: Example, instruction: str) -> Sequence[str]:
+    pattern = re.escape(example.instruction)
+    for blank in _blanks(example):
+        pattern = pattern.replace(re.escape(blank), _VALUE, 1)
+    found = re.fullmatch(pattern, instruction.strip(), re.I)
+    return found.groups() if found else ()
+
+
+def _filled(example: Example, values: Iterable[str]) -> Example:
     texts = [example.instruction, *example.actions]
-    for blank, name in zip(_blanks(example), names, strict=False):
-        texts = [text.replace(blank, name) for text in texts]
+    for blank, value in zip(_blanks(example), values, strict=False):
+        texts = [text.replace(blank, value) for text in texts]
     return Example(instruction=texts[0], actions=texts[1:])
