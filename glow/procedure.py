@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import unified_diff
 
 from glow.records import Record
 
@@ -15,6 +16,11 @@ _WHEN = re.compile(r"^When: (.*)$", re.M)
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def text_diff(old: str, new: str, old_title: str, new_title: str) -> str:
+    """A unified diff of two texts of a prior. It is empty where they agree."""
+    return "\n".join(unified_diff(old.splitlines(), new.splitlines(), old_title, new_title, lineterm=""))
 
 
 class Example(Record):

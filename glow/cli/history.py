@@ -68,11 +68,10 @@ def diff(
     json: Json = False,
 ) -> None:
     """Show what differs between two versions, or in the draft."""
-    from difflib import unified_diff
-
     from typer import BadParameter
 
     from glow.cli.output import data, say
+    from glow.procedure import text_diff
 
     workspace = open_workspace()
     names = versions or ["draft" if workspace.evidence.draft() else workspace.store.head() or "0"]
@@ -83,17 +82,11 @@ def diff(
         names = [parent or "0", *names]
     (old_name, old), (new_name, new) = (_library(workspace, name) for name in names)
     was, now = _texts(old), _texts(new)
-    text = "\n".join(
-        line
+    diffs = (
+        text_diff(was.get(name, ""), now.get(name, ""), f"{name} ({old_name})", f"{name} ({new_name})")
         for name in was | now
-        for line in unified_diff(
-            was.get(name, "").splitlines(),
-            now.get(name, "").splitlines(),
-            f"{name} ({old_name})",
-            f"{name} ({new_name})",
-            lineterm="",
-        )
     )
+    text = "\n".join(filter(None, diffs))
     if json:
         return data({"added": [], "changed": [], "removed": []} | new.changes_from(old) | {"diff": text})
     say(text or f"No text differs between {old_name} and {new_name}.")

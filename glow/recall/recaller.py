@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from glow.config import Settings
 from glow.errors import GlowError
@@ -12,6 +13,9 @@ from glow.procedure import Procedure, weave
 from glow.recall.choice import Bar, Match, Router
 from glow.recall.result import Candidate, Recall, ServedPrior
 from glow.records import Version
+
+if TYPE_CHECKING:
+    from glow.recall.index import Texts
 
 _SHOWN = 5
 _BATCH = 256
@@ -28,6 +32,7 @@ class Recaller:
         self._settings = settings.recall
         self._indexes = indexes
         self._router: Router | None = None
+        self._texts: Texts | None = None
         self._opening = threading.Lock()
 
     def prepare(self, ask: Callable[[], None] = lambda: None) -> None:
@@ -48,6 +53,14 @@ class Recaller:
             answers.update(zip(batch, self._route(batch, k), strict=True))
         return [answers[instruction] for instruction in instructions]
 
+    def places(self) -> dict[str, tuple[float, float]]:
+        """Each family's point in the unit square, near the families whose instructions are like its own."""
+        from glow.recall.layout import lay_out
+
+        self.prepare()
+        points = lay_out(self._texts).tolist() if self._texts else []
+        return {prior.family: (x, y) for prior, (x, y) in zip(self._priors, points, strict=True)}
+
     def _open(self, ask: Callable[[], None] = lambda: None) -> Router:
         with self._opening:
             if self._router is None:
@@ -64,6 +77,7 @@ class Recaller:
                     build=lambda: build_index(self._priors, self._embedder, self._prefix),
                     ask=ask,
                 )
+                self._texts = index.texts
                 self._router = CosineRouter(index) if self._settings.router == "cosine" else FittedRouter(index)
             return self._router
 
