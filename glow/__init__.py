@@ -9,21 +9,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from glow.client.blocking import Client
+    from glow.client.calls import AsyncClient
+    from glow.client.episode import Answer, Episode
     from glow.errors import GlowError, NotFound
+    from glow.procedure import text_diff
     from glow.recall.result import Recall
     from glow.records import Decision, Prior, Run
     from glow.workspace import Workspace
 
-__all__ = ["Decision", "GlowError", "NotFound", "Prior", "Recall", "Run", "Workspace"]
+__all__ = [
+    "Answer",
+    "AsyncClient",
+    "Client",
+    "Decision",
+    "Episode",
+    "GlowError",
+    "NotFound",
+    "Prior",
+    "Recall",
+    "Run",
+    "Workspace",
+    "text_diff",
+]
 
 _HOMES = {
+    "Answer": "glow.client.episode",
+    "AsyncClient": "glow.client.calls",
+    "Client": "glow.client.blocking",
     "Decision": "glow.records",
+    "Episode": "glow.client.episode",
     "GlowError": "glow.errors",
     "NotFound": "glow.errors",
     "Prior": "glow.records",
     "Recall": "glow.recall.result",
     "Run": "glow.records",
     "Workspace": "glow.workspace",
+    "text_diff": "glow.procedure",
 }
 
 

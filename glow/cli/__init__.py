@@ -8,7 +8,7 @@ from types import FrameType
 
 import typer
 
-from glow.cli import executing, history, offline, serving, setup
+from glow.cli import executing, history, hook, integrations, offline, serving, setup
 from glow.errors import GlowError
 
 app = typer.Typer(
@@ -24,11 +24,14 @@ for command in (
     *(setup.init, setup.doctor, executing.learn, serving.recall, serving.serve),
     *(offline.ingest, offline.runs, offline.consolidate, offline.families, executing.gate, offline.commit),
     *(executing.eval, history.log, history.show, history.diff, history.rollback),
+    *(integrations.mcp, hook.hook, integrations.install_hook, integrations.collect),
 ):
     app.command()(command)
 
 
 def main() -> None:
+    if next((word for word in sys.argv[1:] if not word.startswith("-")), None) == "hook":
+        hook.never_failing(app)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from glow.distill.local_skill import local_skill
+from glow.distill.attempts import next_context
 from glow.execution.agents import Attempt
 from glow.execution.executor import Executor
 from glow.models.chat import ChatModel
-from glow.procedure import unwrap, weave
 from glow.records import Run, Task
 
 
@@ -32,8 +31,7 @@ def attempt(
     """One more run in each episode that has not passed, all in one batch."""
     going = [episode for episode in episodes if not episode.passed and not episode.broken]
     for episode in going:
-        skill = local_skill(episode.runs, model) if episode.runs else ""
-        episode.context = weave(unwrap(episode.frozen), local_skill=skill)
+        episode.context = next_context(episode.frozen, episode.runs, model)
     runs = executor.run([Attempt(episode.task, episode.context, trial) for episode in going], stage, learn)
     for episode, run in zip(going, runs, strict=True):
         episode.broken = run is None

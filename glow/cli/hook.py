@@ -1,0 +1,126 @@
+"""Claude Code's UserPromptSubmit hook. It runs before every prompt, so with a server it imports little."""
+
+import json as jsonlib
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+from typer import Option
+
+from glow.cli.options import Json
+from glow.errors import GlowError
+
+EVENT = "UserPromptSubmit"
+_LIMIT = 10_000
+_SERVER_SECONDS = 3
+
+
+def hook(
+    home: Annotated[Path, Option(envvar="GLOW_HOME", help="The workspace.")] = Path(),
+    url: Annotated[str | None, Option(envvar="GLOW_URL", help="A server to ask. Default: the workspace's own.")] = None,
+    timeout: Annotated[float, Option(min=0, help="Seconds after which the prompt goes on without a prior.")] = 20,
+    json: Json = False,
+) -> None:
+    """Add the prior to a Claude Code prompt. Always exits 0."""
+    deadline = threading.Timer(timeout, _give_up, ["No answer in time."])
+    deadline.start()
+    try:
+        prompt = _prompt(sys.stdin.buffer.read())
+        if prompt.strip() and (context := _from_server(prompt, home, url) or _in_process(prompt, home)):
+            sys.stdout.buffer.write(_reply(context).encode())
+    finally:
+        deadline.cancel()
+
+
+def never_failing(command: Callable[[], object]) -> NoReturn:
+    """Exit code 2, which wrong usage has, would block the user's prompt."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: os._exit(0))
+    try:
+        try:
+            command()
+        finally:
+            sys.stdout.flush()
+    except Exception as error:  # noqa: BLE001
+        _give_up(str(error))
+    finally:
+        os._exit(0)
+
+
+def _give_up(cause: str) -> None:
+    with suppress(OSError):
+        os.write(2, f"GLoW added no prior. {cause}\n".encode(errors="replace"))
+    os._exit(0)
+
+
+def _prompt(event: bytes) -> str:
+    try:
+        return str(jsonlib.loads(event.decode(errors="replace"))["prompt"].encode(errors="replace").decode())
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise GlowError('It needs JSON with a "prompt" on stdin.') from None
+
+
+def _from_server(prompt: str, home: Path, named: str | None) -> str | None:
+    from http.client import HTTPException
+
+    from glow.cli.address import published
+
+    if not (url := named or published(home)):
+        return None
+    try:
+        status, body = _post(url, prompt, os.environ.get("GLOW_TOKEN", "").strip())
+        if status == 401 and not named:  # The workspace's tokens are for its own server alone.
+            from glow.config import load_settings
+
+            server = load_settings(home).server
+            status, body = _post(url, prompt, (server.read_token or server.write_token).get_secret_value())
+        if status == 200:
+            return str(jsonlib.loads(body)["context"])
+        cause = f"it answered {status}"
+    except (OSError, HTTPException, ValueError, LookupError, TypeError) as error:
+        cause = type(error).__name__  # Its text may hold the token.
+    print(f"GLoW is recalling without the server ({cause}).", file=sys.stderr)
+    return None
+
+
+def _post(url: str, prompt: str, token: str) -> tuple[int, bytes]:
+    """Not `glow.Client`, whose imports every prompt would wait for."""
+    from http.client import HTTPConnection, HTTPSConnection
+    from urllib.parse import urlsplit
+
+    address = urlsplit(url)
+    connect = {"http": HTTPConnection, "https": HTTPSConnection}[address.scheme]
+    headers = {"Authorization": f"Bearer {token}".encode()} if token else {}
+    with closing(connect(address.netloc, timeout=_SERVER_SECONDS)) as connection:
+        connection.request(
+            "POST", f"{address.path.rstrip('/')}/v1/recall", jsonlib.dumps({"instruction": prompt}), headers
+        )
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
+def _in_process(prompt: str, home: Path) -> str:
+    from glow.workspace import Workspace
+
+    return Workspace(home).recall(prompt).context
+
+
+def _reply(context: str) -> str:
+    """Within the limit as JavaScript counts it, in UTF-16 units. A long context loses its end."""
+    kept = context
+    while True:
+        output = {"hookEventName": EVENT, "additionalContext": context}
+        reply = jsonlib.dumps({"hookSpecificOutput": output}, ensure_ascii=False) + "\n"
+        if len(reply.encode("utf-16-le")) <= 2 * _LIMIT:
+            return reply
+        from glow.procedure import CLOSE
+
+        kept = kept[: min(len(kept), _LIMIT) - 100]
+        lines, _, broken = kept.rpartition("\n")
+        # Half a step could mislead, unless it is most of what there is.
+        context = f"{lines if len(lines) > len(broken) else kept}\n{CLOSE}"

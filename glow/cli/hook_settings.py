@@ -1,0 +1,58 @@
+"""The hook's entry in a Claude Code settings file."""
+
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from glow.cli.hook import EVENT
+from glow.errors import GlowError
+
+
+def install(path: Path, words: Sequence[str]) -> bool:
+    """Whether the file changed. An earlier `glow hook` gets the new command, and all else stays."""
+    command = shlex.join(words)
+    try:
+        text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
+        settings = json.loads(text.strip() or "{}")
+        groups = settings.setdefault("hooks", {}).setdefault(EVENT, [])
+        ours = [hook for group in groups for hook in group.get("hooks", []) if _is_ours(hook)]
+        if not ours:
+            groups.append({"hooks": [{"type": "command", "command": command}]})
+        elif ours[0]["command"] == command:
+            return False
+        else:
+            ours[0]["command"] = command
+    except ValueError as error:
+        raise GlowError(f"{path} is not valid JSON ({error}), so it was left as it is.") from None
+    except (AttributeError, TypeError):
+        raise GlowError(f"{path} does not have the shape of Claude Code's settings, so it was left as it is.") from None
+    _replace(path.resolve(), json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
+    return True
+
+
+def _is_ours(hook: dict[str, Any]) -> bool:
+    try:
+        program, command, *_ = shlex.split(hook.get("command") or "")
+    except ValueError:
+        return False
+    return (Path(program).name, command) == ("glow", "hook")
+
+
+def _replace(path: Path, text: str) -> None:
+    """Whole or not at all, and no more readable than it was: settings may hold keys."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise GlowError(f"{path} is read-only.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    new = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        new.touch(0o600)
+        new.write_text(text, encoding="utf-8", errors="backslashreplace")
+        if path.exists():
+            shutil.copymode(path, new)
+        new.replace(path)
+    finally:
+        new.unlink(missing_ok=True)

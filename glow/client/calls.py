@@ -1,0 +1,159 @@
+"""Every call to a server, written once. `blocking.Client` runs the same code without an event loop."""
+
+import json
+import logging
+import os
+import uuid
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import httpx2
+
+from glow.client.episode import Answer, Episode
+from glow.client.wire import Failed, explained, http_options, pieces
+from glow.errors import GlowError, NotFound
+from glow.procedure import weave
+from glow.records import DEFAULT_BASE, Record, Run
+
+if TYPE_CHECKING:
+    from glow.models.chat import ChatModel
+
+log = logging.getLogger("glow")
+
+Shape = TypeVar("Shape", bound=Record)
+
+TIMEOUT = 2.0
+_URL = "http://127.0.0.1:8765"
+_MISTAKES = (401, 403, 422)
+"""A wrong token, host or argument. Waiting would not mend it, so it must not pass for an outage."""
+
+
+class _Answers(Record):
+    answers: list[Answer]
+
+
+class _Stored(Record):
+    added: int
+
+
+class AsyncClient:
+    """A server's client. `url` defaults to `GLOW_URL`, else to `glow serve`'s own, and `token` to `GLOW_TOKEN`."""
+
+    def __init__(self, url: str | None = None, token: str | None = None, timeout: float = TIMEOUT) -> None:
+        self._open(http_options(url or os.environ.get("GLOW_URL") or _URL, token, timeout))
+        self._seen = DEFAULT_BASE, 0, "0"
+
+    async def recall(
+        self, instruction: str, k: int = 1, version: str | int | None = None, episode: str | None = None
+    ) -> Answer:
+        """As `Workspace.recall`. If the server fails, the answer is the last base prior seen, marked `offline`."""
+        return (await self.recall_batch([instruction], k, version, episode))[0]
+
+    async def recall_batch(
+        self, instructions: Sequence[str], k: int = 1, version: str | int | None = None, episode: str | None = None
+    ) -> list[Answer]:
+        """One answer for each instruction, in order, all from one version."""
+        answers: list[Answer] = []
+        try:
+            for piece in pieces(instructions):
+                pinned = answers[0].version_hash if answers else version
+                question = {"instructions": piece, "k": k, "version": pinned, "episode": episode}
+                answers += (await self._post("v1/recall/batch", question, _Answers)).answers
+        except Failed as failure:
+            if failure.status in _MISTAKES:
+                raise GlowError(str(failure)) from None
+            if failure.status == 404 and version is not None:
+                raise NotFound(str(failure)) from None
+            return [self._offline(failure)] * len(instructions)
+        if answers:
+            self._seen = answers[0].base, answers[0].version, answers[0].version_hash
+        return answers
+
+    async def feedback(self, recall_id: str | None, success: bool | None = None, score: float | None = None) -> bool:
+        """Say how a recall's task went. False, with a warning, if the server has not stored it."""
+        if success is None and score is None:
+            raise GlowError("Give `success` or `score`.")
+        outcome = {
+            "success": None if success is None else bool(success),
+            "score": None if score is None else float(score),
+        }
+        return recall_id is not None and await self._store("feedback", {"recall_id": recall_id, **outcome})
+
+    async def submit(self, runs: Iterable[Run]) -> bool:
+        """Send runs to learn from. False, with a warning, unless the server has them all. A repeat adds nothing."""
+        for piece in pieces([run.model_dump(exclude_defaults=True) for run in runs]):
+            if not await self._store("runs", {"runs": piece}):
+                return False
+        return True
+
+    @asynccontextmanager
+    async def episode(
+        self, instruction: str, k: int = 1, version: str | int | None = None, model: str | None = None
+    ) -> AsyncIterator[Episode]:
+        """Recall once, and send the runs and the outcome at the end. `model`, as `GLOW_MODEL`, writes local skills."""
+        id = uuid.uuid4().hex
+        writer = _writer(model) if model else None
+        episode = Episode(id, instruction, await self.recall(instruction, k, version, id), writer)
+        try:
+            yield episode
+        finally:
+            episode.submitted = await self.submit(episode.runs)
+            if scores := [run.soft for run in episode.runs if run.soft is not None]:
+                await self.feedback(episode.recall.recall_id, episode.passed, max(scores))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _offline(self, failure: Failed) -> Answer:
+        log.warning("GLoW is using the base prior alone. %s", failure)
+        base, version, version_hash = self._seen
+        return Answer(
+            version=version,
+            version_hash=version_hash,
+            family=None,
+            name=None,
+            score=0,
+            verified=False,
+            context=weave(base),
+            priors=[],
+            base=base,
+            reason=str(failure),
+            candidates=[],
+            recall_id=None,
+            offline=True,
+        )
+
+    async def _store(self, kind: str, body: object) -> bool:
+        try:
+            await self._post(f"v1/{kind}", body, _Stored)
+        except Failed as failure:
+            level = logging.ERROR if failure.status in _MISTAKES else logging.WARNING
+            log.log(level, "GLoW has not stored the %s. %s", kind, failure)
+            return False
+        return True
+
+    async def _post(self, path: str, body: object, shape: type[Shape]) -> Shape:
+        with explained():
+            # Escaped, so that half an emoji reaches the server, which mends it.
+            response = await self._send(path, json.dumps(body))
+            return shape.model_validate_json(response.raise_for_status().content)
+
+    def _open(self, options: dict[str, Any]) -> None:
+        self._http = httpx2.AsyncClient(**options)
+
+    async def _send(self, path: str, content: str) -> httpx2.Response:
+        return await self._http.post(path, content=content)
+
+
+def _writer(name: str) -> "ChatModel":
+    from glow.config import Settings
+    from glow.models import open_model
+
+    return open_model(name, Settings())

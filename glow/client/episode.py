@@ -1,0 +1,72 @@
+"""A server's answer, and the attempts that an agent makes with it."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
+
+from glow.errors import ModelError
+from glow.recall.result import Recall
+from glow.records import Run, Step
+
+if TYPE_CHECKING:
+    from glow.models.chat import ChatModel
+
+log = logging.getLogger("glow")
+
+_FEEDBACK_WORDS = 60
+
+
+class Answer(Recall):
+    """A recall from a server."""
+
+    recall_id: str | None
+    """What feedback names. Null when offline."""
+    offline: bool = False
+    """No server answered, so this is the last base prior that the client saw. `reason` has the cause."""
+
+
+class Episode:
+    """Attempts at one task. Show `context` to the agent before each, and `record` it afterwards."""
+
+    def __init__(self, id: str, instruction: str, recall: Answer, model: "ChatModel | None") -> None:
+        self.id = id
+        self.instruction = instruction
+        self.recall = recall
+        self.context = recall.context
+        self.runs: list[Run] = []
+        self.submitted = False
+        """Once the episode has ended: whether the server has all its runs."""
+        self._model = model
+
+    @property
+    def passed(self) -> bool:
+        return any(run.passed for run in self.runs)
+
+    def record(
+        self,
+        answer: JsonValue = None,
+        *,
+        steps: Sequence[Step | Mapping[str, JsonValue]] = (),
+        success: bool | None = None,
+        score: float | None = None,
+        feedback: str = "",
+    ) -> None:
+        """Keep an attempt, and rewrite the local skill in `context`."""
+        from glow.distill.attempts import next_context
+        from glow.distill.traces import own_failures
+        from glow.distill.wording import clip
+
+        attempt = {"answer": answer, "steps": list(steps), "success": success, "score": score, "feedback": feedback}
+        label = {"id": f"{self.id}-{len(self.runs) + 1}", "time": datetime.now(UTC).isoformat()}
+        run = Run.model_validate({"instruction": self.instruction, **label, **attempt})
+        self.runs.append(run)
+        # GLoW keeps its own verifier's words from an agent, but these are the caller's to give.
+        said = f"- Feedback: {clip(feedback, _FEEDBACK_WORDS)}" if feedback and own_failures([run]) else ""
+        try:
+            self.context = next_context(self.recall.context, self.runs, None if run.passed else self._model, said)
+        except ModelError as error:
+            log.warning("%s The local skill is mined instead.", error)
+            self.context = next_context(self.recall.context, self.runs, None, said)

@@ -1,0 +1,110 @@
+"""Recall and feedback as MCP tools, over stdio or streamable HTTP."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
+from mcp.types import ToolAnnotations
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from glow import GlowError, Workspace
+from glow_server.guard import BODY_BYTES, Guard, check_writer
+from glow_server.listen import writable_indexes
+from glow_server.routes.outcomes import Stored
+from glow_server.service import Service
+from glow_server.tickets import recall_id
+
+_INSTRUCTIONS = "Call `recall` before you start a task, and `report_outcome` once you know how it went."
+
+
+class Recalled(BaseModel):
+    """A model reads all of it, so the prior's text comes once."""
+
+    context: str
+    recall_id: str
+    family: str | None
+    name: str | None
+    score: float
+    version: int
+    version_hash: str
+    verified: bool
+
+
+def over_stdio(workspace: Workspace) -> None:
+    with tempfile.TemporaryDirectory(prefix="glow-mcp-") as scratch:
+        workspace.indexes = writable_indexes(workspace, Path(scratch, "indexes"))
+        _server(Service(workspace)).run()
+
+
+def over_http(workspace: Workspace) -> ASGIApp:
+    app = _server(Service(workspace)).streamable_http_app(
+        json_response=True,
+        stateless_http=True,
+        max_request_body_size=BODY_BYTES,
+        # Guard checks Host and Origin, and knows `server.hosts`.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    settings = workspace.settings.server
+    return Guard(app, settings.read_token.get_secret_value(), settings.write_token.get_secret_value(), settings.hosts)
+
+
+def _server(service: Service) -> MCPServer[None]:
+    @asynccontextmanager
+    async def lifespan(server: MCPServer[None]) -> AsyncIterator[None]:
+        with service.chores():
+            yield
+
+    server = MCPServer(
+        "glow", instructions=_INSTRUCTIONS, version=version("skillglow"), lifespan=lifespan, log_level="WARNING"
+    )
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
+    async def recall(
+        instruction: Annotated[str, Field(description="The task, in the words that it was given in.")],
+        k: Annotated[int, Field(ge=1, le=20, description="The most procedures to return.")] = 1,
+        version: Annotated[str, Field(description="An earlier `version_hash`, to keep that procedure.")] = "",
+    ) -> Recalled:
+        """Get the procedure that worked on tasks like this one. Call it before you start, and read `context`."""
+        with _explained():
+            (found,) = await service.recall([instruction], k, version or None)
+        service.count(instruction, found)
+        return Recalled(**vars(found), recall_id=recall_id(found, None))
+
+    @server.tool(annotations=ToolAnnotations(destructive_hint=False, idempotent_hint=True, open_world_hint=False))
+    async def report_outcome(
+        call: Context[None, Any],
+        recall_id: Annotated[str, Field(max_length=200, description="From `recall`.")],
+        success: bool | None = None,
+        score: Annotated[float | None, Field(ge=0, le=1, description="Partial credit.")] = None,
+    ) -> Stored:
+        """Say how a task went, with `success` or `score`. Only the first report for a `recall_id` counts."""
+        with _explained():
+            if (request := call.request_context.request) is not None:  # Over stdio, the caller owns the files.
+                check_writer(request.scope)
+            if success is None and score is None:
+                raise ToolError("Give `success` or `score`.")
+            added = await asyncio.to_thread(service.hear, recall_id, success, score)
+        return Stored(added=added, duplicates=1 - added)
+
+    return server
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """The SDK shows a model the message of a ToolError alone."""
+    try:
+        yield
+    except HTTPException as error:
+        raise ToolError(error.detail) from None
+    except (GlowError, OSError) as error:
+        raise ToolError(str(error)) from None

@@ -1,0 +1,118 @@
+"""`glow hook` as Claude Code runs it, and its installer."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from endpoint import Endpoint
+from serving import ASKS_HEAT, GLOW, HEAT, REFUND, commit, serving
+
+from glow.records import DEFAULT_BASE
+
+EVENT = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": ASKS_HEAT + " \ud83d"})
+SETTINGS = Path(".claude/settings.local.json")
+
+
+def hook(home, *flags, stdin=EVENT, **env):
+    env = os.environ | {"GLOW_HOME": str(home)} | env
+    command = [GLOW, "hook", "--timeout", "120", *flags]
+    done = subprocess.run(command, input=stdin, env=env, capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def context(done):
+    output = json.loads(done.stdout)["hookSpecificOutput"]
+    assert output["hookEventName"] == "UserPromptSubmit"
+    return output["additionalContext"]
+
+
+def test_the_hook_uses_its_workspaces_server_and_does_without_it(tmp_path):
+    commit(tmp_path, HEAT, REFUND)
+    (tmp_path / "glow.toml").write_text('[server]\nread_token = "reads"\n')
+    with serving(tmp_path) as server:
+        server.http.get("/healthz")
+        done = hook(tmp_path, GLOW_TOKEN="reads", PYTHONPROFILEIMPORTTIME="1")
+        assert HEAT.text in context(done) and "glow.cli.address" in done.stderr
+        assert not [name for name in ("numpy", "httpx2", "glow.config") if name in done.stderr]
+        assert HEAT.text in context(hook(tmp_path))
+        metrics = server.http.get("/metrics", headers={"Authorization": "Bearer reads"}).text
+        assert 'glow_recalls_total{served="prior"} 2.0' in metrics
+    assert HEAT.text in context(hook(tmp_path))
+
+
+def test_an_address_that_no_server_holds_gets_no_prompt(tmp_path):
+    with Endpoint() as stranger:
+        (tmp_path / ".glow").mkdir()
+        (tmp_path / ".glow/server").write_text(stranger.url)
+        assert DEFAULT_BASE in context(hook(tmp_path, GLOW_TOKEN="any"))
+    assert not stranger.requests
+
+
+def test_a_named_server_that_refuses_never_gets_the_workspaces_token(tmp_path):
+    with Endpoint() as server:
+        server.embed = 401
+        done = hook(tmp_path, "--url", server.url, GLOW_TOKEN="given", GLOW_SERVER__READ_TOKEN="private")
+    assert DEFAULT_BASE in context(done) and "401" in done.stderr and server.keys == ["given"]
+
+
+@pytest.mark.parametrize("text", ['1. Say "hello" 😀.\n' * 2000, "😀" * 20_000], ids=["lines", "one line"])
+def test_a_long_prior_is_cut_to_the_limit(tmp_path, text):
+    with Endpoint() as server:
+        server.embed = {"context": f"<skills>\n{text}\n</skills>"}
+        done = hook(tmp_path, "--url", server.url, GLOW_TOKEN="any")
+    assert 9000 < len(done.stdout.encode("utf-16-le")) / 2 <= 10_000
+    assert context(done).endswith(f"{text.rstrip()[-5:]}\n</skills>")
+
+
+@pytest.mark.parametrize(
+    ("flags", "stdin", "settings"),
+    [(["--wrong"], EVENT, ""), (["--url"], EVENT, ""), ([], "", ""), ([], '{"prompt": 1}', ""), ([], EVENT, "[")],
+)
+def test_a_failure_never_blocks_or_pollutes_the_prompt(tmp_path, flags, stdin, settings):
+    (tmp_path / "glow.toml").write_text(settings)
+    done = hook(tmp_path, *flags, stdin=stdin)
+    assert not done.stdout and done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_hook_that_is_kept_waiting_gives_up(tmp_path):
+    with subprocess.Popen([GLOW, "hook", "--timeout", "0.1"], stdin=subprocess.PIPE, cwd=tmp_path) as process:
+        assert process.wait(120) == 0
+
+
+def test_installing_keeps_other_settings_and_adds_one_hook_that_runs(glow, tmp_path, monkeypatch):
+    theirs = {"hooks": [{"type": "command", "command": "echo 'glow hook"}]}
+    settings = {"env": {"NAME": "Zoë"}, "hooks": {"Stop": [theirs], "UserPromptSubmit": [theirs]}}
+    real = tmp_path / "dotfiles.json"
+    real.write_text(json.dumps(settings))
+    real.chmod(0o640)
+    SETTINGS.parent.mkdir()
+    SETTINGS.symlink_to(real)
+    assert glow("install-hook", "--json").data["changed"]
+    home = tmp_path / "it's my $HOME"
+    monkeypatch.setenv("GLOW_HOME", str(home))
+    assert [glow("install-hook", "--json").data["changed"] for _ in range(2)] == [True, False]
+
+    written = json.loads(real.read_text())
+    (ours,) = written["hooks"]["UserPromptSubmit"].pop()["hooks"]
+    assert written == settings and SETTINGS.is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    home.mkdir()
+    (home / "glow.toml").write_text("[")
+    done = subprocess.run(ours["command"], shell=True, input=EVENT, capture_output=True, text=True, check=True)
+    assert f"{home / 'glow.toml'} is not valid TOML" in done.stderr
+
+
+def test_installing_makes_a_settings_file_where_there_is_none(glow):
+    assert glow("install-hook", "--settings", "new/settings.json", "--url", "http://127.0.0.1:1").code == 0
+    (group,) = json.loads(Path("new/settings.json").read_text())["hooks"]["UserPromptSubmit"]
+    assert group["hooks"][0]["command"].endswith("--url http://127.0.0.1:1")
+
+
+@pytest.mark.parametrize("text", ['{"a": 1,}', "[]", '{"hooks": []}', '{"hooks": {"UserPromptSubmit": {}}}'])
+def test_settings_that_cannot_be_read_are_refused_and_left_alone(glow, text):
+    Path("settings.json").write_text(text)
+    result = glow("install-hook", "--settings", "settings.json")
+    assert result.code == 1 and "left as it is" in result.err
+    assert Path("settings.json").read_text() == text

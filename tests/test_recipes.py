@@ -1,0 +1,56 @@
+"""The code blocks of docs/integrations.md, run as they stand."""
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import TypedDict
+
+import pytest
+from endpoint import Endpoint
+from openai import OpenAI
+from serving import ASKS_HEAT, HEAT, REFUND, commit, serving
+
+import glow as library
+
+PAGE = (Path(__file__).parents[1] / "docs/integrations.md").read_text()
+RECIPES = dict(re.findall(r"^#+ (.+)\n(?:(?!#|```).*\n)*```python\n((?s:.*?))```", PAGE, re.M))
+
+
+class State(TypedDict):
+    instruction: str
+    context: str
+    recall_id: str | None
+    answer: str
+
+
+def my_agent(context, instruction):
+    messages = [{"role": "system", "content": context}, {"role": "user", "content": instruction}]
+    return OpenAI().chat.completions.create(model="any", messages=messages).choices[0].message.content
+
+
+def agent(state):
+    return {"answer": my_agent(state["context"], state["instruction"])}
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    home = tmp_path_factory.mktemp("served")
+    commit(home, HEAT, REFUND)
+    with serving(home) as server:
+        yield server.url, library.Workspace(home)
+
+
+@pytest.mark.parametrize("name", ["Python", "Episodes", "OpenAI SDK", "LangGraph"])
+def test_a_recipe_shows_the_model_the_prior_and_reports_the_outcome(name, served, monkeypatch):
+    url, workspace = served
+    before = len(workspace.traffic.feedback())
+    monkeypatch.setattr(library, "Client", partial(library.Client, timeout=60))  # For a loaded machine.
+    with Endpoint("42") as endpoint:
+        env = {"GLOW_URL": url, "OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": "any", "LANGSMITH_TRACING": "false"}
+        for variable, value in env.items():
+            monkeypatch.setenv(variable, value)
+        given = {"instruction": ASKS_HEAT, "model": "any", "check": "42".__eq__}
+        exec(RECIPES[name], given | {"my_agent": my_agent, "agent": agent, "State": State})
+    (request,) = endpoint.requests
+    assert HEAT.text in request["messages"][0]["content"]
+    assert [row[1:3] for row in workspace.traffic.feedback(before)] == [(HEAT.family, True)]
