@@ -1,0 +1,167 @@
+"""`glow serve` beside a plain FastAPI, sentence-transformers and FAISS server, on ALFRED's goals. Use a quiet machine.
+
+python scripts/benchmarks/serving.py DATA [--soak MINUTES]
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import random
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count, takewhile
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+import uvloop
+
+from glow import Workspace
+from glow.models.embedders import open_encoder
+from glow.records import Decision, Library, Member, Prior, digest
+
+GLOW = str(Path(sys.executable).with_name("glow"))
+CLIENTS, MEMBERS, ALONE, SWITCHES = 32, 30, 600, 20
+
+
+def commit(workspace: Workspace, rows: list[dict[str, str]], seed: int) -> Library:
+    priors = []
+    for label in sorted({row["label"] for row in rows}):
+        goals = random.Random(seed).sample([row["instruction"] for row in rows if row["label"] == label], MEMBERS)
+        members = [Member(task_id=digest(goal), task_hash=digest(goal), instruction=goal) for goal in goals]
+        text = "\n".join(f"{number}. {goal}" for number, goal in enumerate(goals[:8], 1))
+        priors.append(
+            Prior(family=digest(label), name=f"kind-{len(priors)}", when=goals[0], text=text, members=members)
+        )
+    decision = Decision(verdict="unverified", reason="A benchmark.", parent=workspace.store.head())
+    workspace.store.commit(Library(priors=priors), decision)
+    return workspace.store.live().library
+
+
+async def ask(port: int, goals: Iterable[str], clients: int) -> tuple[list[float], Counter[bytes]]:
+    """Latencies and statuses. A bare client, since it shares the cores with the server."""
+    seconds, statuses, waiting = list[float](), Counter[bytes](), iter(goals)
+
+    async def client() -> None:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        for goal in waiting:
+            body, started = json.dumps({"instruction": goal}), time.perf_counter()
+            head = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+            writer.write(f"POST /v1/recall HTTP/1.1\r\n{head}\r\n\r\n{body}".encode())
+            reply = await reader.readuntil(b"\r\n\r\n")
+            await reader.readexactly(int(re.findall(rb"content-length: (\d+)", reply)[0]))
+            seconds.append(time.perf_counter() - started)
+            statuses[reply[9:12]] += 1
+        writer.close()
+
+    await asyncio.gather(*(client() for _ in range(clients)))
+    return seconds, statuses
+
+
+@contextmanager
+def running(command: list[str], home: Path) -> Iterator[tuple[int, psutil.Process, float]]:
+    """The port, which is the command's last word, the process, and the seconds to its first answer."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    started = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*command, str(port)], env=os.environ | {"GLOW_HOME": str(home)}, **quiet) as process:
+        try:
+            while process.poll() is None:
+                with suppress(ConnectionError):
+                    uvloop.run(ask(port, ["Are you there?"], 1))
+                    break
+                time.sleep(0.02)
+            yield port, psutil.Process(process.pid), time.perf_counter() - started
+        finally:
+            process.terminate()
+
+
+def megabytes(process: psutil.Process) -> float:
+    return sum(each.memory_info().rss for each in (process, *process.children())) / 2**20
+
+
+def measure(command: list[str], home: Path, goals: list[str]) -> dict[str, float]:
+    with running(command, home) as (port, process, start):
+        alone, _ = uvloop.run(ask(port, goals[:ALONE], 1))
+        started = time.perf_counter()
+        crowd, statuses = uvloop.run(ask(port, goals[ALONE:], CLIENTS))
+        rate = len(crowd) / (time.perf_counter() - started)
+        assert set(statuses) == {b"200"}, statuses
+        return {
+            "Median latency, ms": np.median(alone) * 1000,
+            "p99 latency, ms": np.percentile(alone, 99) * 1000,
+            f"Answers a second, {CLIENTS} clients": rate,
+            "Start to first answer, s": start,
+            "Resident memory, MB": megabytes(process),
+        }
+
+
+def compare(workspace: Workspace, library: Library, goals: list[str]) -> None:
+    members = [{"family": p.family, "instruction": m.instruction} for p in library.priors for m in p.members]
+    (workspace.home / "members.json").write_text(json.dumps(members))
+    baseline = [sys.executable, str(Path(__file__).with_name("baseline_server.py")), f"{workspace.home}/members.json"]
+    theirs = measure(baseline, workspace.home, goals)
+    ours = [measure([GLOW, "serve", "--workers", str(n), "--port"], workspace.home, goals) for n in (1, 2)]
+    print("| | Baseline | GLoW | Ratio | Two workers | Ratio |\n|---|---|---|---|---|---|")
+    for name, figure in theirs.items():
+        print(f"| {name} | {figure:.1f} |", *(f"{each[name]:.1f} | {each[name] / figure:.2f} |" for each in ours))
+    encoder, seconds = open_encoder(workspace.settings), []
+    for goal in goals[:ALONE]:
+        started = time.perf_counter()
+        encoder.embed([goal])
+        seconds.append(time.perf_counter() - started)
+    alone = np.median(seconds) * 1000
+    print(
+        f"\nThe encoder alone: {alone:.2f} ms. A request takes {ours[0]['Median latency, ms'] / alone:.2f} times that."
+    )
+
+
+def soak(workspace: Workspace, rows: list[dict[str, str]], goals: list[str], minutes: float) -> None:
+    """Each switch is to a new version, which the server has to index."""
+    fresh, statuses, memory = (f"{goals[n % len(goals)]} ({n})" for n in count()), Counter[bytes](), []
+    served = []
+    with running([GLOW, "serve", "--port"], workspace.home) as (port, process, _):
+
+        async def period(seed: int) -> None:
+            end = time.monotonic() + minutes * 60 / SWITCHES
+            asking = ask(port, takewhile(lambda _: time.monotonic() < end, fresh), CLIENTS)
+            (_, seen), _ = await asyncio.gather(asking, asyncio.to_thread(commit, workspace, rows, seed))
+            statuses.update(seen)
+            memory.append(round(process.memory_info().rss / 2**20))
+
+        for seed in range(1, SWITCHES + 1):
+            uvloop.run(period(seed))
+            served.append(httpx.get(f"http://127.0.0.1:{port}/readyz", trust_env=False).json()["version"])
+    print(f"Statuses: {dict(statuses)}\nVersions served: {served}\nResident MB after each: {memory}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--soak", type=float, metavar="MINUTES", help="full load, with 20 version switches")
+    options = parser.parse_args()
+    rows, queries = (
+        list(map(json.loads, (options.data / "alfred" / name).read_text().splitlines()))
+        for name in ("members.jsonl", "queries.jsonl")
+    )
+    goals = list(dict.fromkeys(row["instruction"] for row in [*queries, *rows]))
+    random.Random(0).shuffle(goals)
+    with tempfile.TemporaryDirectory() as home:
+        workspace = Workspace(home)
+        library = commit(workspace, rows, 0)
+        workspace.served().prepare()
+        soak(workspace, rows, goals, options.soak) if options.soak else compare(workspace, library, goals)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""The encoder that routing uses."""
+
+import shutil
+
+import pytest
+from huggingface_hub import hf_hub_download
+
+from glow import GlowError
+from glow.config import Settings
+from glow.models.embedders import SentenceEmbedder, open_embedder, open_encoder
+
+NAME = Settings().embedder.name
+TEXTS = ["Put a chilled apple on the table", "Refund order 12", "word " * 2000, "Größe 😀"]
+
+
+def encoder(**embedder):
+    return open_encoder(Settings(embedder=embedder))
+
+
+def test_it_agrees_with_sentence_transformers_and_shares_no_index_with_it():
+    full = open_embedder(Settings())
+    assert (encoder().embed(TEXTS) * full.embed(TEXTS)).sum(axis=1).min() > 0.95
+    assert encoder().identity != full.identity
+
+
+@pytest.mark.parametrize("embedder", [{"onnx": "none"}, {"name": "intfloat/e5-small-v2"}])
+def test_a_model_without_an_onnx_form_goes_through_sentence_transformers(embedder):
+    assert isinstance(encoder(**embedder), SentenceEmbedder)
+
+
+def test_a_folder_can_bring_its_own_onnx_file(tmp_path):
+    (tmp_path / "1_Pooling").mkdir()
+    for name in ("modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "tokenizer.json"):
+        shutil.copy(hf_hub_download(NAME, name), tmp_path / name)
+    with pytest.raises(GlowError, match=r"has no file own\.onnx"):
+        encoder(name=str(tmp_path), onnx="own.onnx").embed(TEXTS)
+    shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), tmp_path / "own.onnx")
+    assert (encoder(name=str(tmp_path), onnx="own.onnx").embed(TEXTS) == encoder().embed(TEXTS)).all()
+    (tmp_path / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    with pytest.raises(GlowError, match="not a plain mean"):
+        encoder(name=str(tmp_path), onnx="other.onnx").embed(TEXTS)
