@@ -4,7 +4,9 @@ import ipaddress
 import logging
 import os
 import shutil
+import signal
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -29,6 +31,8 @@ def listen(
     workspace: Workspace, host: str, port: int, workers: int, announce: Callable[[str], None], make: Maker = make_app
 ) -> None:
     with _bind(workspace, host, port) as listener, tempfile.TemporaryDirectory(prefix="glow-serve-") as scratch:
+        for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn sends the signal again once it has shut down.
+            signal.signal(number, lambda *_: sys.exit(0))
         workspace.indexes = writable_indexes(workspace, Path(scratch, "indexes"))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         if workers == 1:
