@@ -15,6 +15,7 @@ from glow.records import Usage
 
 _BATCH = 32
 _BATCH_TOKENS = 8192
+_SPREAD = 20
 _GATHER_SECONDS = 0.15
 _TOP_K = 40
 
@@ -130,14 +131,14 @@ class _Engine:
 
 
 def _next_batch(waiting: list[_Job]) -> list[_Job]:
-    """The oldest job, with those nearest to it in length.
+    """The shortest of the jobs that are like the oldest, with those that are little longer.
 
     CTranslate2 reads a batch's prompts at full speed only as far as the shortest goes, and the rest a token at a time.
     """
-    oldest = waiting[0]
-    alike = [job for job in waiting if job.options == oldest.options]
-    room = _BATCH_TOKENS // (len(oldest.prefix) + len(oldest.prompt))
-    return sorted(alike, key=lambda job: abs(len(job.prompt) - len(oldest.prompt)))[: max(1, min(room, _BATCH))]
+    alike = sorted((job for job in waiting if job.options == waiting[0].options), key=lambda job: len(job.prompt))
+    shortest = len(alike[0].prompt)
+    room = max(1, min(_BATCH, _BATCH_TOKENS // (len(alike[0].prefix) + shortest)))
+    return [job for job in alike[:room] if len(job.prompt) <= shortest + _SPREAD]
 
 
 def _reuse_memory() -> None:
