@@ -10,10 +10,13 @@ from glow import Workspace
 from glow_server.errors import Problem, explain_errors
 from glow_server.guard import Guard
 from glow_server.metrics import Timed
+from glow_server.routes.dashboard import dashboard_routes
+from glow_server.routes.history import history_routes
 from glow_server.routes.library import library_routes
 from glow_server.routes.outcomes import outcome_routes
 from glow_server.routes.recall import recall_routes
 from glow_server.routes.status import status_routes
+from glow_server.routes.usage import usage_routes
 from glow_server.service import Service
 
 
@@ -33,7 +36,8 @@ def make_app(workspace: Workspace) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
     )
-    for routes in (recall_routes, outcome_routes, library_routes, status_routes):
+    readers = library_routes, history_routes, usage_routes, dashboard_routes
+    for routes in (recall_routes, outcome_routes, *readers, status_routes):
         app.include_router(routes(service))
     explain_errors(app)
     tokens = settings.read_token.get_secret_value(), settings.write_token.get_secret_value()

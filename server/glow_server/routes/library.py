@@ -1,17 +1,71 @@
-"""Reading the library and its history."""
+"""Reading one version of the library."""
 
-from fastapi import APIRouter
+from functools import lru_cache
+from typing import Annotated
 
-from glow import Decision
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from glow import NotFound, Prior
 from glow_server.service import Service
+
+VersionName = Annotated[str | None, Query(description="A version's number or hash. Default: the one being served.")]
+
+
+class Family(BaseModel):
+    family: str
+    name: str
+    when: str
+    tasks: int
+    words: int
+    success_rate: float | None
+    cohesion: float | None
+
+
+class Place(BaseModel):
+    family: str
+    x: float
+    y: float
 
 
 def library_routes(service: Service) -> APIRouter:
-    router, store = APIRouter(tags=["Library"]), service.workspace.store
+    router, workspace = APIRouter(tags=["Library"]), service.workspace
 
-    @router.get("/v1/decisions")
-    def decisions() -> list[Decision]:
-        """Newest first."""
-        return store.decisions()
+    @router.get("/v1/families")
+    def families(version: VersionName = None) -> list[Family]:
+        """Largest first."""
+        priors = workspace.served(version_hash(service, version)).version.library.priors
+        return [
+            Family(**vars(prior), tasks=len(prior.members), words=prior.words)
+            for prior in sorted(priors, key=lambda prior: (-len(prior.members), prior.name))
+        ]
+
+    @router.get("/v1/priors/{family}")
+    def prior(family: str, version: VersionName = None) -> Prior:
+        """A family's prior and members, by its id or its name, or `base`."""
+        found = workspace.served(version_hash(service, version)).version
+        if family == "base":
+            return Prior(family="base", name="base", when="Any task.", text=found.library.base)
+        for key in ("family", "name"):
+            for prior in found.library.priors:
+                if getattr(prior, key) == family:
+                    return prior
+        raise NotFound(f"Version {found.number} has no family `{family}`: see /v1/families.")
+
+    @lru_cache(4)
+    def places(version: str) -> list[Place]:
+        service.live.open(version)  # A missing index is built in a child process, not in this one.
+        points = workspace.served(version).places()
+        return [Place(family=family, x=round(x, 4), y=round(y, 4)) for family, (x, y) in points.items()]
+
+    @router.get("/v1/map")
+    def family_map(version: VersionName = None) -> list[Place]:
+        """A point from 0 to 1 for each family. Neighbours have like instructions; the axes mean nothing."""
+        return places(version_hash(service, version))
 
     return router
+
+
+def version_hash(service: Service, version: str | None) -> str:
+    """Never read from `HEAD`, which may be damaged. Version 0 is "0", as in a recall."""
+    return service.live.served.hash if version is None else service.workspace.store.resolve(version) or "0"

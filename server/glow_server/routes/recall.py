@@ -19,6 +19,8 @@ class _Options(BaseModel):
     """Any id for one task's attempts. Its recalls share a `recall_id` while they get the same prior."""
     version: int | str | None = None
     """The `version_hash` or `version` of an earlier answer, to keep that prior whatever is live now."""
+    count: bool = True
+    """False for a trial, which is left out of usage."""
 
 
 class Question(_Options):
@@ -42,8 +44,9 @@ def recall_routes(service: Service) -> APIRouter:
 
     async def answer(instructions: list[str], options: _Options) -> list[Answer]:
         recalls = await service.recall(instructions, options.k, options.version)
-        for instruction, recall in zip(instructions, recalls, strict=True):
-            service.count(instruction, recall)
+        if options.count:
+            for instruction, recall in zip(instructions, recalls, strict=True):
+                service.count(instruction, recall)
         return [Answer(**vars(recall), recall_id=recall_id(recall, options.episode)) for recall in recalls]
 
     @router.post("/v1/recall", response_model=Answer)

@@ -1,0 +1,60 @@
+"""What agents asked of this server, and how it went."""
+
+from datetime import UTC, datetime
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict
+
+from glow_server.service import Service
+
+
+class FamilyUse(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    family: str | None
+    """Null for the fallback to the base prior."""
+    name: str | None
+    """Null too for a family that the served version lacks."""
+    recalls: int
+    feedback: int
+    score: float | None
+    """The mean of that feedback."""
+
+
+class Unmatched(BaseModel):
+    time: datetime
+    instruction: str
+
+
+class Usage(BaseModel):
+    recalls: int
+    feedback: int
+    fallback_rate: float | None
+    families: list[FamilyUse]
+    unmatched: list[Unmatched]
+
+
+def usage_routes(service: Service) -> APIRouter:
+    router, workspace = APIRouter(tags=["Usage"]), service.workspace
+
+    @router.get("/v1/usage")
+    def usage() -> Usage:
+        """The logged recalls by family, most used first, and the latest instructions that matched nothing."""
+        service.flush()
+        use = workspace.traffic.use()
+        priors = workspace.served(service.live.served.hash).version.library.priors
+        names = {prior.family: prior.name for prior in priors}
+        families = [FamilyUse(family=id or None, name=names.get(id), **each._asdict()) for id, each in use.items()]
+        recalls = sum(each.recalls for each in families)
+        return Usage(
+            recalls=recalls,
+            feedback=sum(each.feedback for each in families),
+            fallback_rate=(use[""].recalls if "" in use else 0) / recalls if recalls else None,
+            families=sorted(families, key=lambda each: -each.recalls),
+            unmatched=[
+                Unmatched(time=datetime.fromtimestamp(time, UTC), instruction=instruction)
+                for time, instruction in workspace.traffic.unmatched()
+            ],
+        )
+
+    return router

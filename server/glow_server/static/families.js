@@ -1,0 +1,36 @@
+// The list of families and their map, which share a filter and a choice.
+
+import { api } from "./api.js";
+import { $, counted, fill, h, link, number, percent, put, row, table } from "./dom.js";
+import { map } from "./map.js";
+
+let chosen, matching = new Set();
+
+export function browse(families, version, go) {
+  const tasks = families.reduce((sum, family) => sum + family.tasks, 0);
+  $("browse").hidden = !families.length;
+  put($("size"),
+    families.length > 0 && `${counted(families.length, "family", "families")} from ${counted(tasks, "task")}. ` +
+      "On the map, neighbours have like instructions and a larger dot has more tasks. ",
+    link("The base prior", () => go.family("base")), " is always served.");
+  const entry = ({ family, name, tasks, success_rate }) =>
+    row([link(name, () => go.family(family)), number(tasks), percent(success_rate)],
+      { "data-family": family, class: family === chosen ? "chosen" : "" });
+  $("filter").oninput = () => {
+    const words = $("filter").value.toLowerCase().split(/\s+/);
+    const found = families.filter(({ name, when }) => words.every((word) => `${name} ${when}`.toLowerCase().includes(word)));
+    matching = new Set(found.map(({ family }) => family));
+    put($("families"), found.length ? table(["Family", "Tasks", "Success"], found, entry) : h("p", {}, "No family matches."));
+    mark();
+  };
+  $("filter").oninput();
+  fill($("map"), async () => families.length > 0 && map(families, await api("v1/map", { version }), go)).then(() => mark());
+}
+
+export function mark(family = chosen) {
+  chosen = family;
+  for (const node of $("browse").querySelectorAll("[data-family]")) {
+    node.classList.toggle("chosen", node.dataset.family === chosen);
+    node.classList.toggle("dim", !matching.has(node.dataset.family));
+  }
+}

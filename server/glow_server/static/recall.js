@@ -1,0 +1,22 @@
+// What is served for an instruction, and why.
+
+import { api } from "./api.js";
+import { bar, h, link, row, table } from "./dom.js";
+
+export async function answer(instruction, version, go) {
+  const recall = await api("v1/recall", {}, { instruction, version, count: false });
+  if (recall.family) go.family(recall.family, false);
+  const candidate = ({ family, name, score, confidence }) =>
+    row([
+      link(name, () => go.family(family)),
+      score.toFixed(2),
+      confidence.toFixed(2),
+      bar(confidence, family === recall.family ? "gain" : "unclear"),
+    ]);
+  const verdict = h("b", {}, recall.family ? `Served ${recall.name}` : "Served the base prior alone");
+  return h("div", { class: "halves" },
+    h("div", {},
+      h("p", { class: `lead ${recall.family ? "gain" : "unclear"}` }, verdict, h("small", {}, recall.reason)),
+      recall.candidates.length > 0 && table(["Candidate", "Cosine", "Confidence", ""], recall.candidates, candidate)),
+    h("div", {}, h("h3", {}, `What the agent sees, from version ${recall.version}`), h("pre", {}, recall.context)));
+}
