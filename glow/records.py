@@ -50,7 +50,7 @@ def _as_list(value: object) -> object:
 
 
 Text = Annotated[str, BeforeValidator(as_text)]
-Instruction = Annotated[str, AfterValidator(_not_blank)]
+Instruction = Annotated[str, AfterValidator(_not_blank), Field(json_schema_extra={"pattern": r"\S"})]
 Score = Annotated[float, Field(ge=0, le=1)]
 Verdict = Literal["accepted", "rejected", "undecided"]
 
@@ -96,7 +96,7 @@ class Step(Record):
 class Usage(Record):
     input_tokens: int = Field(0, ge=0)
     output_tokens: int = Field(0, ge=0)
-    cost: float = Field(0.0, ge=0)
+    cost: float = Field(0.0, ge=0, allow_inf_nan=False)
 
     @property
     def tokens(self) -> int:

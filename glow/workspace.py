@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -60,9 +61,11 @@ class Workspace:
 
     def served(self, version: str | int | None = None) -> Recaller:
         """Routing for a committed version: the live one, unless another is named."""
-        return self._served(self.store.head() if version is None else self.store.resolve(version))
+        found = self.store.head() if version is None else self.store.resolve(version)
+        return self._served(found, len(list(takewhile(found.__ne__, self.store.hashes()))))
 
-    def _serve(self, version_hash: str) -> Recaller:
+    def _serve(self, version_hash: str, number: int) -> Recaller:
+        """`number` is for the cache's key, since a merge can change it."""
         return Recaller(self.store.load(version_hash), open_encoder(self.settings), self.settings, self.indexes)
 
     @cached_property

@@ -85,6 +85,9 @@ def test_a_pasted_log_half_an_emoji_and_a_nul_are_ordinary(server):
         ("/v1/recall", b"{", 422, "JSON"),
         ("/v1/recall", b'{"instruction": "\\ud83d', 422, "JSON"),
         ("/v1/recall", b'{"instruction": "\xff"}', 400, "body"),
+        ("/v1/recall", '{"instruction": "\\ud83d"}'.encode("utf-16"), 422, "UTF-8"),
+        ("/v1/runs", b'{"runs": [{"instruction": "x", "usage": {"cost": 1e999}}]}', 422, "cost"),
+        ("/v1/runs", b"[" + b"[]," * 200_000, 422, "limit of 200,000"),
         ("/v1/recall", b"{}", 422, "instruction"),
         ("/v1/recall", b'{"instruction": "x", "k": 0}', 422, "k"),
         ("/v1/recall", b"[" * 100_000, 422, "limit of 64"),
@@ -97,7 +100,7 @@ def test_a_pasted_log_half_an_emoji_and_a_nul_are_ordinary(server):
         ("/v1/nothing", b"{}", 404, "Not Found"),
         ("/healthz", b"{}", 405, "Not Allowed"),
     ],
-    ids=lambda value: value[:20].decode(errors="ignore") if isinstance(value, bytes) else None,
+    ids=lambda value: repr(value[:20]) if isinstance(value, bytes) else None,
 )
 def test_bad_input_gets_one_shape_of_error_that_names_the_cause(server, path, body, status, cause):
     response = server.http.post(path, content=body)
@@ -179,7 +182,7 @@ def test_a_full_queue_refuses_and_waiting_requests_share_a_batch(monkeypatch, tm
         return [answer] * len(instructions)
 
     async def ask():
-        queue, served = batcher.Batcher(), Served("hash", 1, recall)
+        queue, served = batcher.Batcher(), Served("hash", 1, "", [], recall, dict)
         waiting = [asyncio.create_task(queue.recall(served, [text], 1)) for text in "abcde"]
         await asyncio.sleep(0)
         with pytest.raises(HTTPException, match=r"503.*limit of 5"):

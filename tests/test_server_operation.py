@@ -75,6 +75,21 @@ def test_a_half_copied_version_leaves_the_last_good_one_serving(tmp_path):
         assert server.recall(ASKS_REFUND)["name"] == "refund"
 
 
+def test_a_version_that_arrives_late_renumbers_the_one_being_served(tmp_path):
+    first = commit(tmp_path, HEAT)
+    commit(tmp_path, HEAT, REFUND)
+    manifest = next(tmp_path.glob(f"library/versions/*{first.version_hash}.json"))
+    manifest.rename(tmp_path / "aside")
+    with serving(tmp_path) as server:
+        assert server.recall(ASKS_REFUND)["version"] == 1
+        (tmp_path / "aside").rename(manifest)
+        until(lambda: ready(server)["version"] == 2)
+        assert server.recall(ASKS_REFUND)["version"] == 2
+        assert server.recall(ASKS_REFUND, version=1)["name"] is None
+        (tmp_path / "library").rename(tmp_path / "moved")
+        assert len(server.http.get("/v1/families").json()) == 2
+
+
 def test_what_was_acknowledged_survives_a_kill_and_workers_leave_with_their_parent(tmp_path):
     commit(tmp_path, HEAT)
     with serving(tmp_path, "--workers", "2") as server:
@@ -137,7 +152,7 @@ def test_behind_nginx_one_replica_can_die(tmp_path):
         front = f"127.0.0.1:{free.getsockname()[1]}"
     with serving(tmp_path / "a") as first, serving(tmp_path / "b") as second:
         text = NGINX.read_text().replace("127.0.0.1:8080", front)
-        for example, server in (("127.0.0.1:8765", first), ("127.0.0.1:8766", second)):
+        for example, server in (("127.0.0.1:8771", first), ("127.0.0.1:8772", second)):
             text = text.replace(example, server.url.removeprefix("http://"))
         (tmp_path / "nginx.conf").write_text(text)
         nginx = subprocess.Popen(["nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"])

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PIECE_ITEMS = 64
-_PIECE_BYTES = 2**22
+_PIECE_BYTES = 2**18
 
 
 class Failed(GlowError):

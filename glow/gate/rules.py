@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from glow.figures import counted
-from glow.gate.statistics import Differences, fewest_tasks, more_tasks, significant, z_score
+from glow.gate.statistics import Differences, fewest_tasks, interval, more_tasks, significant, z_score
 from glow.records import Verdict
 
 TOLERANCE = 0.02
@@ -45,7 +45,7 @@ class Sequential:
         if promising and len(looks) < self.trials:
             return None
         if gains.mean() + slack <= 1e-9:
-            how = "worse" if gains.mean() < -1e-9 else "no better"
+            how = "worse" if interval(gains)[1] < 0 else "no better"
             return Ruling("rejected", f"It did {how} than the live library.")
         more = more_tasks(gains + slack, self.level)
         while slack and (1 - slack) ** (count + more) > self.level:

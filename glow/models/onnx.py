@@ -53,12 +53,16 @@ def _load(name: str, repository: str, file: str) -> tuple[Any, Any, list[str]]:
     plain = {module["type"].rpartition(".")[2] for module in modules} <= _PLAIN_MODULES
     if not (plain and pooling.get("pooling_mode_mean_tokens") and encoder.get("max_seq_length")):
         raise ModelError(f'{name} is not a plain mean of its tokens\' states: set `embedder.onnx` to "none".')
-    tokenizer = Tokenizer.from_file(str(_file(name, "tokenizer.json")))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(encoder["max_seq_length"])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # A short text gains little from more, and `--workers` uses the other cores.
-    session = onnxruntime.InferenceSession(_file(repository, file), options, providers=["CPUExecutionProvider"])
+    words, model = _file(name, "tokenizer.json"), _file(repository, file)
+    try:
+        tokenizer = Tokenizer.from_file(str(words))
+        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # Neither library's errors have a narrower base.
+        raise ModelError(f"Cannot load the embedder from {model} and {words}: {error}") from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(encoder["max_seq_length"])
     return tokenizer, session, [each.name for each in session.get_inputs()]
 
 

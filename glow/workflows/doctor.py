@@ -11,7 +11,7 @@ from glow.execution.runner import copy_files, open_agent, open_verifier
 from glow.figures import counted
 from glow.models import open_model
 from glow.models.chat import Request
-from glow.models.embedders import open_embedder
+from glow.models.embedders import open_embedder, open_encoder
 from glow.records import Record, Task, as_text
 from glow.sources.tasks import read_tasks
 from glow.workspace import Workspace
@@ -35,6 +35,7 @@ def examine(workspace: Workspace, tasks: Path | None, agent: str | None, verifie
         return f"Version {live.number}, with {counted(len(live.library.priors), 'family')}."
 
     def embedder() -> str:
+        open_encoder(settings).embed([_GREETING])
         return f"{settings.embedder.name} gives {open_embedder(settings).embed([_GREETING]).shape[1]} dimensions."
 
     def model() -> str:

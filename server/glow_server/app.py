@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
 
@@ -40,6 +41,15 @@ def make_app(workspace: Workspace) -> FastAPI:
     for routes in (recall_routes, outcome_routes, *readers, status_routes):
         app.include_router(routes(service))
     explain_errors(app)
+    # For the docs page's "Authorize" button. The guard does the checking.
+    describe = app.openapi
+    scheme = {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+
+    def with_token() -> dict[str, Any]:
+        spec = describe()
+        return spec | {"components": spec["components"] | scheme, "security": [{}, {"token": []}]}
+
+    app.openapi = with_token  # type: ignore[method-assign]
     tokens = settings.read_token.get_secret_value(), settings.write_token.get_secret_value()
     app.add_middleware(Guard, *tokens, settings.hosts)
     app.add_middleware(Timed, service.metrics)

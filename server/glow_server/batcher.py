@@ -15,6 +15,7 @@ from glow_server.live import Served
 
 QUEUE = 512
 _MICRO_BATCH = 16
+_LONG = 4000
 _CACHED = 4096
 
 
@@ -33,7 +34,7 @@ class Batcher:
         self._waiting = deque[_Job]()
         self._thread = ThreadPoolExecutor(1)
         self._working: asyncio.Task[None] | None = None
-        self._cache = LRUCache[tuple[str, int, bytes], Recall](_CACHED)
+        self._cache = LRUCache[tuple[str, int, int, bytes], Recall](_CACHED)
         self._requests = 0
 
     async def recall(self, served: Served, instructions: Sequence[str], k: int) -> list[Recall]:
@@ -43,14 +44,15 @@ class Batcher:
         try:
             answers: list[Recall] = []
             # A long batch queues a piece at a time, so that single requests get their turn between the pieces.
-            for start in range(0, len(instructions), _MICRO_BATCH):
-                answers += await self._piece(served, instructions[start : start + _MICRO_BATCH], k)
+            size = 1 if max(map(len, instructions), default=0) > _LONG else _MICRO_BATCH
+            for start in range(0, len(instructions), size):
+                answers += await self._piece(served, instructions[start : start + size], k)
             return answers
         finally:
             self._requests -= 1
 
     async def _piece(self, served: Served, instructions: Sequence[str], k: int) -> list[Recall]:
-        keys = [(served.hash, k, hashlib.blake2b(text.encode()).digest()) for text in instructions]
+        keys = [(served.hash, served.number, k, hashlib.blake2b(text.encode()).digest()) for text in instructions]
         known = [self._cache.get(key) for key in keys]
         asked = [found or self._ask(served, k, text) for found, text in zip(known, instructions, strict=True)]
         answers = [each if isinstance(each, Recall) else await each for each in asked]

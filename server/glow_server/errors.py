@@ -25,12 +25,20 @@ def problem(status: int, message: str, headers: Mapping[str, str] | None = None)
 def explain_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        return problem(error.status_code, error.detail, error.headers)
+        headers = error.headers
+        # Starlette names the methods of a path's first route alone.
+        if error.status_code == 405 and (methods := app.openapi()["paths"].get(request.url.path)):
+            headers = {"Allow": ", ".join(methods).upper()}
+        return problem(error.status_code, error.detail, headers)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         return problem(422, f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}")
+
+    @app.exception_handler(Exception)
+    async def crashed(request: Request, error: Exception) -> Response:
+        return problem(500, "The server failed. Its log has the cause.")
 
     @app.exception_handler(GlowError)
     @app.exception_handler(OSError)

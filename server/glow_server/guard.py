@@ -1,5 +1,6 @@
 """What a request must pass before any route sees it: its Host, its Origin, its token and the limits on its body."""
 
+import asyncio
 import hmac
 import ipaddress
 import json
@@ -14,11 +15,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from glow_server.errors import problem
 
 BODY_BYTES = 8 * 2**20
-NESTING = 64
+_BYTES_AT_ONCE = 16 * BODY_BYTES
+_NESTING = 64
+_CONTAINERS = 200_000
+_QUICK_BYTES = 2**16
 
 _GUARDED = ("/v1/", "/metrics", "/mcp")
 _WRITTEN = ("/v1/feedback", "/v1/runs")
-_NOT_A_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.S)
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|([\[\]{}])', re.S)
 _SURROGATE = re.compile(rb"\\ud[89a-f]|\xed[\xa0-\xbf]", re.I)
 
 
@@ -27,6 +31,7 @@ class Guard:
         self._app = app
         self._read, self._write = read_token.encode(), write_token.encode()
         self._hosts = {"localhost", *map(str.lower, hosts)}
+        self._held = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -37,9 +42,20 @@ class Guard:
             scope["glow.writes"] = self._check_token(headers, scope["path"])
             if scope["path"].startswith(_WRITTEN):
                 check_writer(scope)
-            body = _mended(await _body(headers, receive))
+            # No open route takes a body, so a client without a token cannot make the server parse one.
+            body = await _body(headers, receive) if scope["path"].startswith(_GUARDED) else b""
+            if self._held + len(body) > _BYTES_AT_ONCE:
+                raise HTTPException(503, f"The waiting bodies are at their limit of {_BYTES_AT_ONCE // 2**20} MB.")
+            self._held += len(body)
+            try:
+                mended = _mended(body) if len(body) < _QUICK_BYTES else await asyncio.to_thread(_mended, body)
+                await self._pass_on(mended, scope, receive, send)
+            finally:
+                self._held -= len(body)
         except HTTPException as error:
-            return await problem(error.status_code, error.detail, error.headers)(scope, receive, send)
+            await problem(error.status_code, error.detail, error.headers)(scope, receive, send)
+
+    async def _pass_on(self, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
         # Every body is JSON, whatever `curl -d` calls it. The check on Origin is what keeps web pages out.
         kept = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
         scope["headers"] = [*kept, (b"content-type", b"application/json")]
@@ -95,10 +111,15 @@ async def _body(headers: Headers, receive: Receive) -> bytes:
 
 def _mended(body: bytes) -> bytes:
     """Half an emoji, as a cut log leaves it, becomes "?"."""
-    if body.count(b"[") + body.count(b"{") > NESTING:
-        steps = (1 if bracket in b"[{" else -1 for bracket in _NOT_A_BRACKET.sub(b"", body))
-        if any(depth > NESTING for depth in accumulate(steps)):
-            raise HTTPException(422, f"The body is nested deeper than the limit of {NESTING}.")
+    if not json.detect_encoding(body).startswith("utf-8"):
+        raise HTTPException(422, "The body is not UTF-8.")
+    if body.count(b"[") + body.count(b"{") > _NESTING:
+        steps = (1 if found[0] in b"[{" else -1 for found in _STRING_OR_BRACKET.finditer(body) if found[1])
+        for count, depth in enumerate(accumulate(steps)):
+            if depth > _NESTING:
+                raise HTTPException(422, f"The body is nested deeper than the limit of {_NESTING}.")
+            if count >= 2 * _CONTAINERS:
+                raise HTTPException(422, f"The body is over the limit of {_CONTAINERS:,} arrays and objects.")
     try:
         if _SURROGATE.search(body):
             return json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace")

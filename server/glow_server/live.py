@@ -3,59 +3,110 @@
 import logging
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from glow import GlowError, Recall, Workspace
+from cachetools import FIFOCache
+
+from glow import GlowError, Prior, Recall, Workspace
 
 log = logging.getLogger("glow")
+
+_PINNED = 8
+_LONGEST_PAUSE = 60
 
 
 @dataclass(frozen=True, eq=False)
 class Served:
-    """One version, ready to answer."""
+    """One version in memory, ready to answer whatever happens to its files."""
 
     hash: str
     number: int
+    base: str
+    priors: Sequence[Prior]
     recall: Callable[[Sequence[str], int], list[Recall]]
+    places: Callable[[], Mapping[str, tuple[float, float]]]
 
 
 class Live:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.served = self.open(None)
+        self._pinned = FIFOCache[str, Served](_PINNED)
+        self._pinning = threading.Lock()
+        self._failed = "", 0.0
+        self.served = self._open(None)
         self.problem: str | None = None
         """Why `HEAD` is not what is served."""
 
-    def open(self, version: str | int | None) -> Served:
-        """Slow the first time: it checks the version's hashes, and loads its index and the encoder."""
-        recaller = self._workspace.served(version)
-        name = recaller.version.hash or "0"
-        recaller.prepare(ask=lambda: self._index(name))
-        recaller.recall(["ready"])
-        return Served(name, recaller.version.number, recaller.recall)
+    def at_hand(self, version: str | int | None) -> Served | None:
+        """The live version or a pinned one, where that takes no work."""
+        served = self.served
+        if version is None or str(version) in (served.hash, str(served.number)):
+            return served
+        with suppress(KeyError):
+            return self._pinned[str(version)]
+        return None
+
+    def get(self, version: str | int | None) -> Served:
+        if found := self.at_hand(version):
+            return found
+        served = self._open(version)
+        with self._pinning:
+            self._pinned[served.hash] = served
+        return served
 
     def follow(self) -> None:
-        store = self._workspace.store
+        store, started, head = self._workspace.store, time.monotonic(), ""
         try:
             # A copy or a checkout may take HEAD away for a moment, and that is no return to the empty library.
             if self.served.number and not (store.root / "HEAD").exists():
                 raise GlowError(f"{store.root / 'HEAD'} is missing.")
-            if (store.head() or "0") != self.served.hash:
-                self.served = self.open(None)
+            head = store.head() or "0"
+            if head == self._failed[0] and started < self._failed[1]:
+                return
+            hashes = ["0", *store.hashes()[1:]]  # A merge can give the same version another number.
+            if head != self.served.hash or (head in hashes and hashes.index(head) != self.served.number):
+                self.served = self._open(None)
+                with self._pinning:
+                    self._pinned.clear()
                 log.info("Serving version %d.", self.served.number)
-        except (GlowError, OSError) as error:
+            self.problem = None
+        except Exception as error:  # noqa: BLE001 - whatever it was, the last good version must go on, and say so
             if str(error) != self.problem:
                 log.warning("Still serving version %d. %s", self.served.number, error)
-            self.problem = str(error)
-        else:
-            self.problem = None
+            # The more that a try cost, the longer until the next.
+            now = time.monotonic()
+            self.problem, self._failed = str(error), (head, now + min(10 * (now - started), _LONGEST_PAUSE))
 
-    def _index(self, version: str) -> None:
-        """In a child, so that answers keep their speed and the memory goes back."""
+    def _open(self, version: str | int | None) -> Served:
+        """Slow the first time: it checks the version's hashes, and loads its index and the encoder."""
+        recaller = self._workspace.served(version)
+        name, library = recaller.version.hash or "0", recaller.version.library
+        recaller.prepare(ask=lambda: self._index(name, while_live=version is None))
+        recaller.recall(["ready"])
+        return Served(name, recaller.version.number, library.base, library.priors, recaller.recall, recaller.places)
+
+    def _index(self, version: str, while_live: bool) -> None:
+        """In a child, so that answers keep their speed and the memory goes back. A rollback does not wait for it."""
         places = map(str, (self._workspace.home, self._workspace.indexes))
         command = [sys.executable, "-P", "-m", "glow_server.indexer", *places, version]
-        child = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, errors="replace") as child:
+            try:
+                while (said := _finished(child)) is None:
+                    if while_live and self._workspace.store.head() != version:
+                        raise GlowError(f"HEAD moved on while version {version} was being indexed.")
+            finally:
+                child.kill()
         if child.returncode:
-            cause = child.stderr.strip().rpartition("\n")[2] or f"its process ended with {child.returncode}."
+            cause = said.strip().rpartition("\n")[2] or f"its process ended with {child.returncode}."
             raise GlowError(f"Cannot index version {version}: {cause}")
+
+
+def _finished(child: subprocess.Popen[str]) -> str | None:
+    """What it wrote to stderr, or None if it is still at work after a second."""
+    with suppress(subprocess.TimeoutExpired):
+        return child.communicate(timeout=1)[1]
+    return None

@@ -33,9 +33,7 @@ class Service:
         self._logs = True
 
     async def recall(self, instructions: Sequence[str], k: int, version: str | int | None) -> list[Recall]:
-        served = self.live.served  # Read once, so that a request never sees two versions.
-        if version is not None and str(version) not in (served.hash, str(served.number)):
-            served = await asyncio.to_thread(self.live.open, version)
+        served = self.live.at_hand(version) or await asyncio.to_thread(self.live.get, version)
         return await self._batcher.recall(served, instructions, k)
 
     def count(self, instruction: str, recall: Recall) -> None:

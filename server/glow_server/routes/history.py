@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict
 
 from glow import Decision, NotFound, text_diff
-from glow_server.routes.library import VersionName, version_hash
+from glow_server.routes.library import VersionName
 from glow_server.service import Service
 
 Depth = Annotated[int, Query(ge=1, le=30, description="How many versions to compare with their parents.")]
@@ -80,7 +80,7 @@ def history_routes(service: Service) -> APIRouter:
     @router.get("/v1/priors/{family}/diffs")
     def diffs(family: str, version: VersionName = None, depth: Depth = 10) -> Changes:
         """What a version and its ancestors did to a prior's text, newest first. An id follows it through renames."""
-        name = version_hash(service, version)
+        name = service.live.get(version).hash
         numbers = {known: number for number, known in enumerate(store.hashes())}
         line = ["" if name == "0" else name]
         while line[-1] and len(line) <= depth:

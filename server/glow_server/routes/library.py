@@ -29,12 +29,12 @@ class Place(BaseModel):
 
 
 def library_routes(service: Service) -> APIRouter:
-    router, workspace = APIRouter(tags=["Library"]), service.workspace
+    router, live = APIRouter(tags=["Library"]), service.live
 
     @router.get("/v1/families")
     def families(version: VersionName = None) -> list[Family]:
         """Largest first."""
-        priors = workspace.served(version_hash(service, version)).version.library.priors
+        priors = live.get(version).priors
         return [
             Family(**vars(prior), tasks=len(prior.members), words=prior.words)
             for prior in sorted(priors, key=lambda prior: (-len(prior.members), prior.name))
@@ -43,29 +43,23 @@ def library_routes(service: Service) -> APIRouter:
     @router.get("/v1/priors/{family}")
     def prior(family: str, version: VersionName = None) -> Prior:
         """A family's prior and members, by its id or its name, or `base`."""
-        found = workspace.served(version_hash(service, version)).version
+        found = live.get(version)
         if family == "base":
-            return Prior(family="base", name="base", when="Any task.", text=found.library.base)
+            return Prior(family="base", name="base", when="Any task.", text=found.base)
         for key in ("family", "name"):
-            for prior in found.library.priors:
+            for prior in found.priors:
                 if getattr(prior, key) == family:
                     return prior
         raise NotFound(f"Version {found.number} has no family `{family}`: see /v1/families.")
 
     @lru_cache(4)
     def places(version: str) -> list[Place]:
-        service.live.open(version)  # A missing index is built in a child process, not in this one.
-        points = workspace.served(version).places()
+        points = live.get(version).places()
         return [Place(family=family, x=round(x, 4), y=round(y, 4)) for family, (x, y) in points.items()]
 
     @router.get("/v1/map")
     def family_map(version: VersionName = None) -> list[Place]:
         """A point from 0 to 1 for each family. Neighbours have like instructions; the axes mean nothing."""
-        return places(version_hash(service, version))
+        return places(live.get(version).hash)
 
     return router
-
-
-def version_hash(service: Service, version: str | None) -> str:
-    """Never read from `HEAD`, which may be damaged. Version 0 is "0", as in a recall."""
-    return service.live.served.hash if version is None else service.workspace.store.resolve(version) or "0"

@@ -3,7 +3,7 @@
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from glow import Run
 from glow_server.routes.recall import BATCH
@@ -12,8 +12,14 @@ from glow_server.service import Service
 Skip = Annotated[int, Query(ge=0, le=2**53, description="How many of the oldest to leave out.")]
 
 
+def _has(field: str, kind: str) -> JsonValue:
+    return {"required": [field], "properties": {field: {"type": kind}}}
+
+
 class Feedback(BaseModel):
-    model_config = ConfigDict(strict=True)
+    model_config = ConfigDict(
+        strict=True, json_schema_extra={"anyOf": [_has("success", "boolean"), _has("score", "number")]}
+    )
 
     recall_id: str = Field(max_length=200)
     success: bool | None = None

@@ -13,7 +13,7 @@ BATCH = 1000
 class _Options(BaseModel):
     model_config = ConfigDict(strict=True, use_attribute_docstrings=True)
 
-    k: int = Field(1, ge=1, le=20)
+    k: int = Field(1, ge=1, le=20, strict=False)
     """The most priors to serve."""
     episode: str | None = Field(None, max_length=1000)
     """Any id for one task's attempts. Its recalls share a `recall_id` while they get the same prior."""

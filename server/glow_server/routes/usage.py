@@ -42,8 +42,7 @@ def usage_routes(service: Service) -> APIRouter:
         """The logged recalls by family, most used first, and the latest instructions that matched nothing."""
         service.flush()
         use = workspace.traffic.use()
-        priors = workspace.served(service.live.served.hash).version.library.priors
-        names = {prior.family: prior.name for prior in priors}
+        names = {prior.family: prior.name for prior in service.live.served.priors}
         families = [FamilyUse(family=id or None, name=names.get(id), **each._asdict()) for id, each in use.items()]
         recalls = sum(each.recalls for each in families)
         return Usage(
