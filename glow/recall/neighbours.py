@@ -68,4 +68,4 @@ class Concordance:
 
 def distinct(values: Rows) -> Rows:
     """Without repeats, in order of first appearance."""
-    return values[np.sort(np.unique(values, return_index=True)[1])]
+    return np.fromiter(dict.fromkeys(values.tolist()), dtype=np.int64)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from glow.config import Settings
 from glow.errors import GlowError
 from glow.models.embedders import Embedder
+from glow.models.onnx import OnnxEmbedder
 from glow.procedure import Procedure, weave
 from glow.recall.choice import Bar, Match, Router
 from glow.recall.result import Candidate, Recall, ServedPrior
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 _SHOWN = 5
 _BATCH = 256
+_structure = lru_cache(1024)(Procedure.parse)
 
 
 class Recaller:
@@ -28,6 +31,8 @@ class Recaller:
         self.version = version
         self._priors = sorted(version.library.priors, key=lambda prior: prior.family)
         self._embedder = embedder
+        self.quick = isinstance(embedder, OnnxEmbedder)
+        """A short instruction takes a millisecond or two, and never waits for a network."""
         self._prefix = settings.embedder.query_prefix
         self._settings = settings.recall
         self._indexes = indexes
@@ -120,7 +125,7 @@ class Recaller:
 
     def _served(self, match: Match) -> ServedPrior:
         prior = self._priors[match.family]
-        procedure = Procedure.parse(prior.text)
+        procedure = _structure(prior.text)
         return ServedPrior(
             family=prior.family, name=prior.name, score=match.score, text=prior.text, procedure=procedure
         )

@@ -13,6 +13,8 @@ from glow.recall.values import masked
 _NEAREST = 96
 _FAMILIES = 24
 _WORDED_FAMILIES = 12
+_FEW_ROWS = 1000
+"""Up to here, comparing with every row is quicker than picking out the ones that are needed."""
 _COSINE_READS = 8000
 _DESCRIBED = 0.45
 """The centred cosine at which a description is as convincing as a head at the library's cut."""
@@ -52,17 +54,23 @@ class FittedRouter:
         texts = self._texts
         bins, weights = wording(masked(passage, texts.values))
         near = distinct(texts.owners[self._neighbours.near(vector[None], max(_NEAREST, 4 * count))])
-        worded = distinct(texts.owners[self._concordance.near(bins, _NEAREST)])
-        families = np.union1d(near[: max(_FAMILIES, count)], worded[:_WORDED_FAMILIES]).tolist()
+        found = set(near[: max(_FAMILIES, count)].tolist())
+        if len(found) < len(texts.starts) - 1:
+            found.update(distinct(texts.owners[self._concordance.near(bins, _NEAREST)])[:_WORDED_FAMILIES].tolist())
+        families = sorted(found)
         heads = [self._heads.of(family) for family in families]
         meaning = centred(vector[None], texts.centre)[0]
 
-        rows = np.unique(np.concatenate([rows for rows, _ in heads]))
         dense = np.zeros(BINS, dtype=np.float32)
         dense[bins] = weights
-        shared, likeness = np.empty((2, len(texts.vectors)), dtype=np.float32)
-        shared[rows] = texts.wording[rows] @ dense
-        likeness[rows] = kernel(self._meanings[rows] @ meaning, shared[rows], texts.curve)
+        if len(texts.vectors) <= _FEW_ROWS:
+            shared = texts.wording @ dense
+            likeness = kernel(self._meanings @ meaning, shared, texts.curve)
+        else:
+            rows = np.unique(np.concatenate([rows for rows, _ in heads]))
+            shared, likeness = np.empty((2, len(texts.vectors)), dtype=np.float32)
+            shared[rows] = texts.wording[rows] @ dense
+            likeness[rows] = kernel(self._meanings[rows] @ meaning, shared[rows], texts.curve)
 
         matches = []
         for family, (support, weight) in zip(families, heads, strict=True):

@@ -15,7 +15,7 @@ from glow_server.live import Served
 
 QUEUE = 512
 _MICRO_BATCH = 16
-_LONG = 4000
+_SHORT, _LONG = 300, 4000
 _CACHED = 4096
 
 
@@ -66,6 +66,11 @@ class Batcher:
             self._working = asyncio.create_task(self._work())
         return job.answer
 
+    async def _route(self, served: Served, texts: list[str], k: int) -> list[Recall]:
+        if served.quick and self._requests == 1 and sum(map(len, texts)) <= _SHORT:
+            return served.recall(texts, k)  # Waking another thread would cost half as much again as the answer.
+        return await asyncio.get_running_loop().run_in_executor(self._thread, served.recall, texts, k)
+
     async def _work(self) -> None:
         while self._waiting:
             groups: dict[tuple[Served, int], list[_Job]] = defaultdict(list)
@@ -74,7 +79,7 @@ class Batcher:
                 groups[job.served, job.k].append(job)
             for (served, k), jobs in groups.items():
                 texts = [job.instruction for job in jobs]
-                batch = asyncio.get_running_loop().run_in_executor(self._thread, served.recall, texts, k)
+                batch = asyncio.create_task(self._route(served, texts, k))
                 await asyncio.wait([batch])
                 for place, job in enumerate(jobs):
                     if job.answer.cancelled():

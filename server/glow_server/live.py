@@ -29,6 +29,7 @@ class Served:
     priors: Sequence[Prior]
     recall: Callable[[Sequence[str], int], list[Recall]]
     places: Callable[[], Mapping[str, tuple[float, float]]]
+    quick: bool = False
 
 
 class Live:
@@ -87,7 +88,8 @@ class Live:
         name, library = recaller.version.hash or "0", recaller.version.library
         recaller.prepare(ask=lambda: self._index(name, while_live=version is None))
         recaller.recall(["ready"])
-        return Served(name, recaller.version.number, library.base, library.priors, recaller.recall, recaller.places)
+        known = name, recaller.version.number, library.base, library.priors
+        return Served(*known, recaller.recall, recaller.places, recaller.quick)
 
     def _index(self, version: str, while_live: bool) -> None:
         """In a child, so that answers keep their speed and the memory goes back. A rollback does not wait for it."""
