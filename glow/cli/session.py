@@ -12,6 +12,7 @@ from glow.execution.budget import Budget
 from glow.execution.executor import Executor
 from glow.execution.pools import open_pool
 from glow.execution.runner import Runner
+from glow.execution.verifiers import check_judgeable
 from glow.figures import counted
 from glow.models import open_model
 from glow.models.chat import CachedModel, ChatModel
@@ -29,7 +30,7 @@ class Session:
         """Each task once: a repeat is no further evidence."""
         rows, distinct = read_tasks(path), dict[str, Task]()
         for task in rows:
-            self.executor.runner.check(task)
+            check_judgeable(task, self.executor.runner.verifier)
             distinct.setdefault(task.hash, task)
         if len(distinct) < len(rows):
             note(f"Left out {counted(len(rows) - len(distinct), 'repeated task')} of {path}: each task counts once.")

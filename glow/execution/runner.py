@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from glow.config import Settings
-from glow.errors import GlowError, RunError
+from glow.errors import RunError
 from glow.execution.agents import Agent, Attempt, PaidError, ProgramAgent, Work
 from glow.execution.chat_agent import ChatAgent
 from glow.execution.verifiers import ExpectedAnswer, Judgement, ProgramVerifier, Verifier
@@ -40,10 +40,6 @@ class Runner:
         task = attempt.task
         content = task.hash, task.instruction, task.expected, task.protect
         return digest(content, attempt.context, self.identity, attempt.trial)
-
-    def check(self, task: Task) -> None:
-        if isinstance(self.verifier, ExpectedAnswer) and "expected" not in task.model_fields_set:
-            raise GlowError(f"Task {task.label} has no `expected`: add one, or name a verifier with --verify.")
 
     def run(self, attempt: Attempt, delay: float = 0) -> Outcome:
         time.sleep(delay)

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from pydantic import JsonValue, ValidationError
 
-from glow.errors import RunError, first_problem
+from glow.errors import GlowError, RunError, first_problem
 from glow.execution.agents import Work
 from glow.execution.program import Program, printed_object
 from glow.processes import Finished, run_process
@@ -46,6 +46,11 @@ class ExpectedAnswer:
 
     def judge(self, task: Task, work: Work, folder: Path) -> Judgement:
         return Judgement(success=matches(work.answer, task.expected))
+
+
+def check_judgeable(task: Task, verifier: Verifier) -> None:
+    if isinstance(verifier, ExpectedAnswer) and "expected" not in task.model_fields_set:
+        raise GlowError(f"Task {task.label} has no `expected`: add one, or name a verifier with --verify.")
 
 
 def matches(answer: JsonValue, expected: JsonValue) -> bool:

@@ -1,6 +1,5 @@
 """Try each outside part once."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
@@ -8,10 +7,12 @@ from typing import Literal
 from glow.errors import GlowError
 from glow.execution.agents import Attempt, Work
 from glow.execution.runner import copy_files, open_agent, open_verifier
+from glow.execution.verifiers import check_judgeable
 from glow.figures import counted
 from glow.models import open_model
 from glow.models.chat import Request
 from glow.models.embedders import open_embedder, open_encoder
+from glow.processes import working_folder
 from glow.records import Record, Task, as_text
 from glow.sources.tasks import read_tasks
 from glow.workspace import Workspace
@@ -54,9 +55,9 @@ def examine(workspace: Workspace, tasks: Path | None, agent: str | None, verifie
         return f"It answered {as_text(work.answer)[:60]!r}."
 
     def judge() -> str:
-        if not verifier and "expected" not in task.model_fields_set:
-            raise GlowError(f"Task {task.label} has no `expected`: add one, or name a verifier with --verify.")
-        judgement = open_verifier(verifier, settings).judge(task, work, folder)
+        opened = open_verifier(verifier, settings)
+        check_judgeable(task, opened)
+        judgement = opened.judge(task, work, folder)
         if judgement.crash:
             raise GlowError(
                 f"It crashed{'' if tasks else ' on a made-up task, so give a task file'}: {judgement.crash}"
@@ -67,8 +68,7 @@ def examine(workspace: Workspace, tasks: Path | None, agent: str | None, verifie
     yield _try("library", library)
     yield _try("embedder", embedder)
     yield _try("model", model, unless="" if settings.model else "None is set, so priors are mined from the runs.")
-    with tempfile.TemporaryDirectory(prefix="glow-") as scratch:
-        folder = Path(scratch)
+    with working_folder() as folder:
         if task.files:
             copy_files(task.files, folder)
         yield _try("agent", solve, unless="" if agent else "Name one with --agent, and give a task file.")

@@ -22,7 +22,7 @@ from glow_server.service import Service
 
 
 def make_app(workspace: Workspace) -> FastAPI:
-    service, settings = Service(workspace), workspace.settings.server
+    service = Service(workspace)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -50,7 +50,6 @@ def make_app(workspace: Workspace) -> FastAPI:
         return spec | {"components": spec["components"] | scheme, "security": [{}, {"token": []}]}
 
     app.openapi = with_token  # type: ignore[method-assign]
-    tokens = settings.read_token.get_secret_value(), settings.write_token.get_secret_value()
-    app.add_middleware(Guard, *tokens, settings.hosts)
+    app.add_middleware(Guard, workspace)
     app.add_middleware(Timed, service.metrics)
     return app

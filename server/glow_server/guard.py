@@ -5,13 +5,13 @@ import hmac
 import ipaddress
 import json
 import re
-from collections.abc import Collection
 from itertools import accumulate
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from glow import Workspace
 from glow_server.errors import problem
 
 BODY_BYTES = 8 * 2**20
@@ -27,10 +27,12 @@ _SURROGATE = re.compile(rb"\\ud[89a-f]|\xed[\xa0-\xbf]", re.I)
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, read_token: str, write_token: str, hosts: Collection[str]) -> None:
+    def __init__(self, app: ASGIApp, workspace: Workspace) -> None:
+        settings = workspace.settings.server
         self._app = app
-        self._read, self._write = read_token.encode(), write_token.encode()
-        self._hosts = {"localhost", *map(str.lower, hosts)}
+        self._read = settings.read_token.get_secret_value().encode()
+        self._write = settings.write_token.get_secret_value().encode()
+        self._hosts = {"localhost", *map(str.lower, settings.hosts)}
         self._held = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

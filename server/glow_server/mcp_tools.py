@@ -54,8 +54,7 @@ def over_http(workspace: Workspace) -> ASGIApp:
         # Guard checks Host and Origin, and knows `server.hosts`.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    settings = workspace.settings.server
-    return Guard(app, settings.read_token.get_secret_value(), settings.write_token.get_secret_value(), settings.hosts)
+    return Guard(app, workspace)
 
 
 def _server(service: Service) -> MCPServer[None]:
