@@ -3,9 +3,11 @@ import os
 from dataclasses import dataclass
 
 import pytest
+from serving import HEAT, REFUND, commit
 from simulated import SimulatedAgent
 from typer.testing import CliRunner
 
+from glow import Workspace
 from glow.cli import app
 from glow.errors import GlowError
 from glow.execution import runner
@@ -47,6 +49,16 @@ def glow(tmp_path, monkeypatch):
         return Result(result.exit_code, result.stdout, result.stderr, result.stderr)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    """Two families, committed and indexed."""
+    home = tmp_path_factory.mktemp("served")
+    commit(home, HEAT, REFUND)
+    workspace = Workspace(home)
+    workspace.served().prepare()
+    return workspace
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from glow.records import Decision, Library, Member, Prior, digest, task_hash
 from glow.workspace import Workspace
 
 GLOW = str(Path(sys.executable).with_name("glow"))
+TOKENS = {"GLOW_SERVER__READ_TOKEN": "reads", "GLOW_SERVER__WRITE_TOKEN": "writes"}
 
 
 def prior(name, text, *instructions):
@@ -68,13 +69,17 @@ class Server:
         return response.json()
 
 
+def environment(home, **settings):
+    outside = {name: value for name, value in os.environ.items() if not name.startswith("GLOW_")}
+    return outside | settings | {"GLOW_HOME": str(home)}
+
+
 @contextmanager
 def serving(home, *flags, **env):
     command = [GLOW, "serve", "--port", "0", "--json", *flags]
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GLOW_")} | env
     with tempfile.NamedTemporaryFile() as log:
         process = subprocess.Popen(
-            command, env=env | {"GLOW_HOME": str(home)}, stdout=subprocess.PIPE, stderr=log, start_new_session=True
+            command, env=environment(home, **env), stdout=subprocess.PIPE, stderr=log, start_new_session=True
         )
         try:
             line = process.stdout.readline()

@@ -8,21 +8,10 @@ from contextlib import contextmanager
 
 import pytest
 from endpoint import Endpoint
-from serving import ASKS_HEAT, ASKS_NOTHING, ASKS_REFUND, HEAT, REFUND, commit, serving
+from serving import ASKS_HEAT, ASKS_NOTHING, ASKS_REFUND, HEAT, TOKENS, serving
 
 from glow import AsyncClient, Client, GlowError, NotFound, Recall, Run, Workspace
 from glow.records import DEFAULT_BASE
-
-TOKENS = {"GLOW_SERVER__READ_TOKEN": "reads", "GLOW_SERVER__WRITE_TOKEN": "writes"}
-
-
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    home = tmp_path_factory.mktemp("served")
-    commit(home, HEAT, REFUND)
-    workspace = Workspace(home)
-    workspace.served().prepare()
-    return workspace
 
 
 @pytest.fixture(scope="module")

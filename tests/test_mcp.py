@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import subprocess
 from contextlib import asynccontextmanager
 
@@ -10,25 +9,12 @@ import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
-from serving import ASKS_HEAT, GLOW, HEAT, REFUND, commit
-
-from glow import Workspace
-
-
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    home = tmp_path_factory.mktemp("served")
-    commit(home, HEAT, REFUND)
-    workspace = Workspace(home)
-    workspace.served().prepare()
-    return workspace
+from serving import ASKS_HEAT, GLOW, HEAT, TOKENS, environment
 
 
 @pytest.fixture(scope="module")
 def env(workspace):
-    tokens = {"GLOW_SERVER__READ_TOKEN": "reads", "GLOW_SERVER__WRITE_TOKEN": "writes"}
-    outside = {name: value for name, value in os.environ.items() if not name.startswith("GLOW_")}
-    return outside | tokens | {"GLOW_HOME": str(workspace.home)}
+    return environment(workspace.home, **TOKENS)
 
 
 @pytest.fixture(scope="module")
