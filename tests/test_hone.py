@@ -15,6 +15,7 @@ from glow.honing import optimising
 from glow.honing.evaluating.priority import above_elbow, ranked
 from glow.honing.reports import Report
 from glow.records import Decision, Draft, Edit, Prior, Revision, Step
+from glow.sources.tasks import read_tasks
 
 HONE = ("hone", "train.jsonl", "--gate", "gate.jsonl", *AGENT, "--json")
 
@@ -191,6 +192,26 @@ def test_an_edit_that_names_an_instance_is_sent_back_and_kept_out_of_the_library
     assert not any(name in file.read_text() for file in Path("library/decisions").iterdir())
 
 
+@pytest.mark.parametrize(("tool", "outcome"), [("void_order", "hurt"), ("issue_refund", "kept")])
+def test_an_example_may_not_be_changed_to_what_fails_its_own_task(glow, follower, writer, tool, outcome):
+    make_draft(glow, ["refund"])
+    own, *_ = read_tasks(Path(write("train.jsonl", tasks(4, start=4, kinds=["refund"]))))
+    library = Workspace().draft().library
+    example = "Example: Refund the order of the customer '<name>'.\n```\nburn()\n```"
+    prior = library.priors[0].model_copy(update={"text": example, "example_tasks": [own.hash]})
+    Workspace().evidence.save_draft(Draft(library=library.replace(priors=[prior]), parent=""))
+
+    def solve(attempt, folder):
+        """Either tool suits the other tasks, which outnumber the example's own."""
+        suits = ["issue_refund"] + ["void_order"] * (attempt.task.hash != own.hash)
+        return Work(answer="done" if any(each in attempt.context for each in suits) else "no")
+
+    follower.solve = solve
+    writer.use()
+    writer.edits = [{"line": 1, "text": f"{tool}()"}]
+    assert outcomes(glow(*HONE).data) == [(outcome, "change")]
+
+
 def test_a_model_can_mend_an_imported_skills_script(glow, follower, writer):
     Path("skills/refunds").mkdir(parents=True)
     Path("skills/refunds/SKILL.md").write_text(
@@ -205,10 +226,7 @@ def test_a_model_can_mend_an_imported_skills_script(glow, follower, writer):
     follower.solve = solve
     glow("import", "skills")
     writer.use()
-    writer.edits = [{"line": 1, "text": "..."}]
-    assert glow(*HONE).data["decisions"] == []  # The prompt's own sample is not worth a run.
     writer.edits = [{"file": "refund.sh", "old": "--dry-run", "text": "--now"}]
-    Workspace().evidence.clear_shelves(but=["state", "results"])
     assert glow(*HONE).data["decisions"][0]["verdict"] == "accepted"
     assert live("refunds").files["refund.sh"].content == b"#!/bin/sh\nrefund --now\n"
 

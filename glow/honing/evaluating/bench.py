@@ -37,6 +37,10 @@ class Bench:
         """A bad prior may fail every time, and then only runs without it can show the way."""
         return self._run([(None, tasks)], "Trying without the prior")[0]
 
+    def run_with_examples(self, prior: Prior, tasks: Sequence[Task]) -> Results:
+        """Elsewhere a task never sees its own."""
+        return self._run([(prior.model_copy(update={"example_tasks": []}), tasks)], "Trying a changed example")[0]
+
     def _run(self, asked: Sequence[tuple[Prior | None, Sequence[Task]]], stage: str) -> list[Results]:
         runs = iter(self.executor.run([each for pair in asked for each in self.attempts(*pair)], stage))
         return [{task.hash: [next(runs) for _ in range(self.runs)] for task in tasks} for _, tasks in asked]

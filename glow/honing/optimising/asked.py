@@ -51,8 +51,6 @@ def asked_edits(
 
 def _edit(proposal: _Proposal, known: Sequence[Line], section: str) -> Edit | None:
     """It stays within the section that its finding blames."""
-    if proposal.text == "..." and proposal.action != "remove":
-        return None  # A small model copies the prompt's sample.
     if proposal.file:
         return Edit(action="change", part="step", file=proposal.file, old=proposal.old, new=proposal.text)
     line = known[proposal.line - 1] if 0 < proposal.line <= len(known) else None

@@ -95,7 +95,9 @@ def estimate_hone(workspace: Workspace, executor: Executor, honing: Honing, meta
         calls = max(MOST_ROLES, team.most_runs)
         return estimate(executor, least, calls * (least * (1 + texts * honing.rounds) + confirming))
     least = executor.unpaid(first)
-    return estimate(executor, least, least + len(first) * texts * honing.rounds + confirming)
+    examples = sum(len(prior.example_tasks) for prior in start.library.priors if prior.family in bench.tasks)
+    a_round = len(first) * texts + examples * settings.hone.edits * settings.hone.runs
+    return estimate(executor, least, least + a_round * honing.rounds + confirming)
 
 
 def _start(workspace: Workspace) -> tuple[Version, Draft]:

@@ -8,6 +8,7 @@ from functools import partial
 from glow.distill.abstraction import Particulars
 from glow.edits import edited, file_text
 from glow.honing.evaluating.bench import Bench, effect, score
+from glow.honing.evaluating.examples import spoils_example
 from glow.honing.evaluating.reflection import Reflection
 from glow.honing.optimising.deciding import decide
 from glow.honing.optimising.memory import Memory
@@ -68,7 +69,7 @@ class Rounds:
         trials = {
             id: kept for id, all in proposed.items() if (kept := [each for each in all if each.outcome == "kept"])
         }
-        self.revisions += [each for all in proposed.values() for each in all if each.outcome == "sent back"]
+        self.revisions += [each for all in proposed.values() for each in all if each.outcome != "kept"]
         # In one batch. Each decision then finds its runs in the cache.
         self.bench.run([self._with(family, trial) for family, trial in trials.items()], f"Round {number}")
         for family, trial in trials.items():
@@ -81,7 +82,7 @@ class Rounds:
             if found.clear:
                 self.best[family], self.results[family] = candidate, self.bench.run([candidate], "")[0]
                 self.reflection.start_again(family)
-        return bool(diagnosed or trials)
+        return bool(diagnosed or any(proposed.values()))
 
     def draft(self) -> Draft:
         library, touched = self.start.library, {each.family for each in self.revisions}
@@ -100,7 +101,16 @@ class Rounds:
         baseline, memory = score(self.results[prior.family]), self.memory[prior.family]
         proposer = Proposer(prior, baseline, memory, others, partial(_audit, self.audit), self.workspace.settings)
         proposed = proposer.propose(self.reflection.findings(prior.family), self.model)
-        return [each.model_copy(update={"round": number}) for each in proposed]
+        return [self._checked(each.model_copy(update={"round": number})) for each in proposed]
+
+    def _checked(self, revision: Revision) -> Revision:
+        family = revision.family
+        old, new = self.best[family], self._with(family, [revision])
+        if revision.outcome == "kept" and spoils_example(self.bench, old, new, self.honing.train):
+            evidence = "With it, the example does not solve its own task."
+            revision = revision.model_copy(update={"outcome": "hurt", "evidence": evidence})
+            self.memory[family].add([revision])
+        return revision
 
     def _with(self, family: str, revisions: Sequence[Revision]) -> Prior:
         return edited(self.best[family], (each.edit for each in revisions))
