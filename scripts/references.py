@@ -58,7 +58,8 @@ def _commands() -> Iterator[str]:
     yield "# Commands"
     yield (
         "Every command takes `--json`: data on stdout, progress on stderr. Exit 0 is a result, a rejection included, "
-        "1 a failure, 2 wrong usage and 3 a missed `--min-lift`. `hook` always exits 0."
+        "1 a failure, 2 wrong usage and 3 a missed `--min-lift`. `hook` always exits 0. "
+        "`glow --version` prints the release."
     )
     known, shared = commands(), set(inspect.signature(Execution).parameters)
     for title, section in SECTIONS.items():

@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from references import commands, fields, methods, openapi
 from serving import GLOW, environment
 from tour import tour
+from typer.main import get_command
 
 import glow as package
+from glow.cli import app
 from glow.config import Settings
 
 PROMISED = Path(__file__).with_name("surface.txt")
@@ -35,6 +37,7 @@ def python():
 
 
 def flags():
+    yield from (f"command {flag}" for parameter in get_command(app).params for flag in parameter.opts)
     for words, command in commands().items():
         yield from (f"command {words} {flag}" for parameter in command.params for flag in parameter.opts)
 

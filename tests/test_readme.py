@@ -1,0 +1,61 @@
+"""The README's examples, as they stand."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import simulated
+import transcripts
+from samples import LOGS
+
+README = (Path(__file__).parents[1] / "README.md").read_text()
+SIMULATED = """
+import random
+
+
+def run_my_agent(prompt):
+    context, _, instruction = prompt.rpartition("\\n\\n")
+    solved = "issue_refund" in context or random.Random(instruction).random() < 0.3
+    tools = ["find_order", "issue_refund"] if solved else ["find_order"]
+    return "done" if solved else "gave up", [{"action": f"{tool}()", "observation": "ok"} for tool in tools]
+"""
+
+
+def blocks(title):
+    section = README.partition(f"## {title}\n")[2].partition("\n## ")[0]
+    return re.findall(r"^```\w+\n(.*?)^```", section, re.M | re.S)
+
+
+@pytest.fixture
+def shell(glow, tmp_path):
+    def run(block):
+        for command in re.findall(r"(?:^|&& )glow ([^&#\n]+)", block, re.M):
+            result = glow(*(word.replace("~", str(tmp_path)) for word in shlex.split(command)))
+            assert result.code == 0, f"{command}: {result.err}"
+
+    return run
+
+
+def test_an_agent_of_ones_own_learns_and_recalls(glow, shell):
+    agent, commands, recall = blocks("Your own agent")
+    Path("my_agent.py").write_text(agent + SIMULATED)
+    simulated.write("tasks.jsonl", simulated.tasks(30, kinds=["refund"]))
+    simulated.write("holdout.jsonl", simulated.tasks(4, start=60, kinds=["refund"]))
+    shell(commands)
+    assert glow("log", "--json").data[-1]["verdict"] == "accepted"
+    names = {}
+    exec(recall, names)
+    assert names["context"].startswith("<skills>")
+
+
+def test_logs_and_skills_reach_the_agents_folder(shell, monkeypatch):
+    transcripts.write(".claude/projects/one/s1.jsonl", transcripts.lines(*LOGS["claude-code"]))
+    transcripts.write(".codex/sessions/one.jsonl", transcripts.lines(*LOGS["codex"]))
+    transcripts.write(".claude/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidy a folder.\n---\nSort it.\n")
+    Path("my-skills").mkdir()
+    monkeypatch.chdir("my-skills")
+    shell(*blocks("Your own logs and skills"))
+    exported = {path.parent.name: path.read_text() for path in Path().glob(".claude/skills/*/SKILL.md")}
+    assert "Sort it." in exported.pop("tidy")
+    assert any("ls" in text for text in exported.values())
