@@ -12,7 +12,7 @@ from pydantic import Field, FiniteFloat
 from glow.config import Settings
 from glow.errors import ModelError
 from glow.models.cache import Cache
-from glow.models.hub import downloadable, surely_absent, unavailable
+from glow.models.hub import downloadable, unavailable
 from glow.models.onnx import onnx_form
 from glow.records import Record, digest
 
@@ -49,16 +49,13 @@ class SentenceEmbedder:
 
 @cache
 def _load(name: str) -> Any:
-    local = not downloadable(name)
-    if local and surely_absent(name):  # Said before the import, which takes many seconds.
-        raise unavailable(name)
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
-        return SentenceTransformer(name, local_files_only=local)
+        return SentenceTransformer(name, local_files_only=not downloadable(name))
     except Exception as error:  # The errors of a damaged folder have no narrower base.
         raise unavailable(name, error) from error
 

@@ -1,6 +1,5 @@
 """Whether an embedder can be downloaded, and what to say when it cannot be had."""
 
-import os
 from pathlib import Path
 
 from glow.errors import ModelError
@@ -20,17 +19,7 @@ def downloadable(name: str) -> bool:
     return True
 
 
-def surely_absent(name: str) -> bool:
-    """Neither a folder nor a download. A name without an owner is left to sentence-transformers, which adds one."""
-    if Path(name).is_dir() or name.count("/") != 1 or name.startswith(("/", ".", "~")):
-        return False
-    from huggingface_hub import constants
-
-    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME") or constants.HF_HUB_CACHE
-    return not Path(cache, f"models--{name.replace('/', '--')}", "snapshots").is_dir()
-
-
-def unavailable(name: str, error: Exception | None = None, file: str = "") -> ModelError:
+def unavailable(name: str, error: Exception, file: str = "") -> ModelError:
     if Path(name).is_dir():
         return ModelError(f"Cannot load the embedder from the folder {name}: {' '.join(str(error).split())}")
     if name.startswith(("/", ".", "~")):
