@@ -51,6 +51,8 @@ def test_without_a_verifier_the_answer_must_equal_expected(answer, expected, sam
 def test_a_task_with_nothing_to_compare_is_refused_before_any_run(glow):
     write_tasks({"id": "bare", "instruction": "Say yes."})
     assert "Task bare has no `expected`" in evaluate(glow, script("print('yes')")).err
+    write_tasks({"instruction": "Say yes."})
+    assert "Task 'Say yes.' has no" in evaluate(glow, script("print('yes')")).err
     assert not calls()
 
 

@@ -51,7 +51,8 @@ class ExpectedAnswer:
 
 def check_judgeable(task: Task, verifier: Verifier) -> None:
     if isinstance(verifier, ExpectedAnswer) and "expected" not in task.model_fields_set:
-        raise GlowError(f"Task {task.label} has no `expected`: add one, or name a verifier with --verify.")
+        name = task.id or repr(task.instruction[:80])
+        raise GlowError(f"Task {name} has no `expected`: add one, or name a verifier with --verify.")
 
 
 def matches(answer: JsonValue, expected: JsonValue) -> bool:
