@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from ctranslate2.converters import TransformersConverter
+from filelock import FileLock
 from huggingface_hub import cached_assets_path
 from transformers import AutoTokenizer
 
@@ -22,10 +23,11 @@ def converted(name: str) -> Path:
     """Converted on first use, and kept beside Hugging Face's downloads."""
     folder = Path(cached_assets_path("glow", "ctranslate2-smoothed-int8"), digest(name))
     if not folder.exists():
-        log.info("Downloading %s and converting it to int8. This happens once.", name)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            _Converter(name).convert(f"{scratch}/model", quantization="int8_float32")
-            Path(scratch, "model").rename(folder)
+        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            if not folder.exists():  # Another process may have held the lock.
+                log.info("Downloading %s and converting it to int8. This happens once.", name)
+                _Converter(name).convert(f"{scratch}/model", quantization="int8_float32")
+                Path(scratch, "model").rename(folder)
     return folder
 
 
