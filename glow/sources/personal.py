@@ -18,7 +18,7 @@ _NO_ADDRESS = re.compile(
 )
 _SHARED_HOMES = {"Shared", "Public", "Default", "All Users", "linuxbrew"}
 _FOLDER = r"[\w\x{c0}-\x{1fff}\x{3040}-\x{d7ff}]+(?:[.-][\w\x{c0}-\x{1fff}]+)*"
-_WORDS = re.compile(r"""(\\+(?:u[0-9a-fA-F]{4}|[nrt]))|[^\s"'`\\,:;(){}\[\]]+(?: [^\s"'`\\,:;(){}\[\]]+)*""")
+_WORDS = re.compile(r"""((?<!\\)\\+(?:u[0-9a-fA-F]{4}|[nrt]))|[^\s"'`\\,:;(){}\[\]]+(?: [^\s"'`\\,:;(){}\[\]]+)*""")
 
 
 def rules(patterns: Sequence[str]) -> Iterator[Rule]:

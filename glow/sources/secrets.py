@@ -58,7 +58,8 @@ _CODE = re.compile(r"[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?|[A-Za-z_]+\d?[.:?!]?|[
 
 _KEY_EDGE = r"-{4,5} ?%s [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 _KEY_PARTS = re.compile(
-    rf"(\\+[nrt])|{_KEY_EDGE % '[A-Z]+'}|(?:[A-Za-z0-9+/]|\\/){{16,}}=*|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{2,15}}=+"
+    rf"((?<!\\)\\+[nrt])|{_KEY_EDGE % '[A-Z]+'}|(?:[A-Za-z0-9+/]|\\/){{16,}}=*"
+    r"|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{2,15}=+"
 )
 _KEY_LINES = r"(?:(?:\\+[nrt]|[^A-Za-z]|(?:Proc-Type|DEK-Info):[A-Z0-9 ,-]*){1,16}[A-Za-z0-9+/]{20,}=*)+"
 

@@ -12,7 +12,7 @@ from glow.sources.rows import Columns, Row, read_rows, read_text
 
 log = logging.getLogger("glow")
 
-_CANARY = re.compile(r"\A(\s*(<!--|#)[^\n]*canary[^\n]*\n)+", re.I)
+_CANARY = re.compile(r"\A(\s*(<!--|#)(?=.*canary).*\n)+", re.I)
 
 
 class _Query(Record):

@@ -7,6 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import re2
+
 from glow.records import Run, digest
 from glow.sources.logs.files import Entry, Log
 from glow.sources.logs.messages import text_of
@@ -14,9 +16,9 @@ from glow.sources.logs.streaming import loads
 from glow.sources.logs.turns import Event, amended, call, clipped, outcome, runs_of
 from glow.store.runs import Growing
 
-_TERMINUS_TASK = re.compile(r"\nTask Description:\n(.*)\n\nCurrent terminal state:", re.S)
+_TERMINUS_TASK = re2.compile(r"(?s)\nTask Description:\n(.*)\n\nCurrent terminal state:")
 _CONTINUATION = re.compile(r"\.cont-\d+(?=\.json)")
-_KEYSTROKES = re.compile(r"<keystrokes[^>]*>(.*?)</keystrokes>", re.S)
+_KEYSTROKES = re2.compile(r"(?s)<keystrokes[^>]*>(.*?)</keystrokes>")
 
 
 def recognises(record: Entry) -> bool:

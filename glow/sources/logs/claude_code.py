@@ -1,8 +1,8 @@
 """Claude Code's transcripts: a line for each part of a message, among lines of bookkeeping."""
 
-import re
 from collections.abc import Iterator
 
+import re2
 from pydantic_core import to_json
 
 from glow.records import digest
@@ -17,7 +17,7 @@ _BOOKKEEPING = {
     *("custom-title", "ai-title", "last-prompt", "agent-name", "agent-color", "agent-setting", "permission-mode"),
     *("mode", "pr-link", "worktree-state", "attribution-snapshot", "content-replacement"),
 }
-_COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.S)
+_COMMAND = re2.compile(r"(?s)<command-(name|args)>(.*?)</command-(?:name|args)>")
 _NOT_SAID = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
 
 

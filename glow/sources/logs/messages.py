@@ -1,6 +1,5 @@
 """One chat message as events, in the shapes of OpenAI, Anthropic, LangChain and OpenTelemetry."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +9,7 @@ from glow.records import as_text
 from glow.sources.logs.files import Entry
 from glow.sources.logs.streaming import loads
 from glow.sources.logs.turns import Event, call
-from glow.sources.logs.wrappers import asked
+from glow.sources.logs.wrappers import asked, without_reminders
 
 _ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "model": "assistant", "agent": "assistant"}
 _ROLES |= {"function": "tool", "environment": "tool", "observation": "tool", "developer": "system"}
@@ -20,7 +19,6 @@ _ARGUMENTS = ("arguments", "args", "input", "server_tool_call")
 _RETURNED = ("content", "response", "result", "output", "server_tool_call_response")
 _ITEMS = {"function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call", "reasoning"}
 _ITEMS |= {"function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output"}
-_REMINDER = re.compile(r"<(system-reminder|environment_details)>.*?</\1>\s*", re.S)
 
 
 def is_message(record: Any) -> bool:
@@ -80,7 +78,7 @@ def text_of(content: Any) -> str:
         text = "\n".join(texts) if all(isinstance(text, str) for text in texts) else as_text(content)
     else:
         text = as_text(content)
-    return _REMINDER.sub("", text) if "</" in text else text
+    return without_reminders(text)
 
 
 def _result(part: Entry) -> Event:

@@ -2,6 +2,8 @@
 
 import re
 
+import re2
+
 from glow.procedure import CLOSE, OPEN
 from glow.records import Step
 
@@ -13,8 +15,8 @@ _TOOL = re.compile(r"(?:[\w.-]*[_.])?(?:recall|report_outcome)\(")
 _SHELL = r'(?:[\w.]+\(\{"(?:command|cmd)": ")?'
 _OWN_COMMAND = re.compile(rf"{_SHELL}glow (?:recall|show)\b")
 # An exported skill is like any other, so none is kept: its text was given to the agent, not found out by it.
-_SKILL_READ = re.compile(rf"Skill\(|(?:Read\(|{_SHELL}(?:cat|sed -n|head) )[^&|;>]*skills/[\w./-]+/SKILL\.md[^&|;>]*$")
-_FRONT_MATTER = re.compile(r"---.{0,500}?\bdescription:", re.S)
+_SKILL_READ = re2.compile(rf"Skill\(|(?:Read\(|{_SHELL}(?:cat|sed -n|head) )[^&|;>]*skills/[\w./-]+/SKILL\.md[^&|;>]*$")
+_FRONT_MATTER = re.compile(r"---(?!-).{0,500}?\bdescription:", re.S)
 
 
 def unserved(text: str) -> str:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+import re2
+
 from glow.records import Run, as_text, digest
 from glow.sources.logs.files import Entry, Log, plain_name
 from glow.sources.logs.messages import events, is_message, text_of
@@ -13,14 +15,14 @@ from glow.store.runs import Growing
 
 # Where the stock prompts put the task.
 _TASKS = [
-    re.compile(pattern, re.S)
+    re2.compile(f"(?s){pattern}")
     for pattern in (
         r"<(?:pr|issue)_description>\s*(?:Consider the following PR description:)?(.*)</(?:pr|issue)_description>",
         r"\bISSUE:\r?\n(.*)\nINSTRUCTIONS:",
-        r"\APlease solve this issue:(.*?)(?:\nYou can execute bash commands|\Z)",
+        r"\APlease solve this issue:(.*?)(?:\nYou can execute bash commands|\z)",
     )
 ]
-_FENCED = re.compile(r"```(?:mswea_bash_command|bash)\s*\n(.*?)\n```|<(?:mswea_)?bash_command>(.*?)</\w*command>", re.S)
+_FENCED = re2.compile(r"(?s)```(?:mswea_bash_command|bash)\s*\n(.*?)\n```|<(?:mswea_)?bash_command>(.*?)</\w*command>")
 _OUTPUT = re.compile(r"<returncode>(-?\d+)</returncode>\s*<output>(.*)</output>\s*", re.S)
 _MINI_PROMPT = re.compile("COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT|mswea_bash_command")
 

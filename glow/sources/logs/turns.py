@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+import re2
+
 from glow.records import Run, Step, as_text
 from glow.sources.logs.served import observed, only_fetches, unserved
 from glow.sources.logs.streaming import loads
@@ -15,7 +17,7 @@ from glow.sources.logs.wrappers import asked, interrupts
 LONGEST_TEXT = 8000
 MOST_STEPS = 2000
 
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\Z)", re.S)
+_PRIVATE_KEY = re2.compile(r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z)")
 
 
 class Event(NamedTuple):

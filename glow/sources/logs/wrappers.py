@@ -2,20 +2,27 @@
 
 import re
 
+import re2
+
 from glow.sources.logs.served import unserved
 
-_ANYWHERE = re.compile(
-    r"<(local-command-\w+|command-(?:name|message|args|contents)|bash-(?:input|stdout|stderr)|ide_\w+|[\w-]+-hook"
-    r"|task-notification|teammate-message|user-memory-input|environment_context)(?: [^>]*)?>.*?</\1>\s*"
-    r"|</?image(?: name=[^>]*)?>\s*",
-    re.S,
+
+def _elements(names: str) -> str:
+    return "|".join(f"<{name}(?: [^>]*)?>.*?</{name}>" for name in names.split())
+
+
+# In RE2, since `re` reads the rest of the text again for each tag that is never closed.
+_REMINDER = re2.compile(rf"(?s)(?:{_elements('system-reminder environment_details')})\s*")
+_NOTES = _elements(
+    r"local-command-\w+ command-(?:name|message|args|contents) bash-(?:input|stdout|stderr) ide_\w+ [\w-]+-hook "
+    "task-notification teammate-message user-memory-input environment_context"
 )
-_LEADING = re.compile(
-    r"\A(?:\s*(?:# AGENTS\.md instructions\b.*?(?:</INSTRUCTIONS>|\Z)"
-    r"|<(user_instructions|user_shell_command|user_action|turn_aborted|skill|subagents|subagent_notification"
-    r"|hook_prompt|recommended_plugins|goal_context|codex_\w+)(?: [^>]*)?>.*?</\1>))+",
-    re.S,
+_ANYWHERE = re2.compile(rf"(?s)(?:{_NOTES}|</?image(?: name=[^>]*)?>)\s*")
+_PREAMBLES = _elements(
+    "user_instructions user_shell_command user_action turn_aborted skill subagents subagent_notification "
+    r"hook_prompt recommended_plugins goal_context codex_\w+"
 )
+_LEADING = re2.compile(rf"(?s)\A(?:\s*(?:# AGENTS\.md instructions\b.*?(?:</INSTRUCTIONS>|\z)|{_PREAMBLES}))+")
 _AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:", re.M)
 _NOTICES = (
     "[Request interrupted by user",
@@ -34,6 +41,10 @@ def asked(text: str) -> str:
     text = _LEADING.sub("", _ANYWHERE.sub("", unserved(text)))
     text = _AFTER_EDITOR_CONTEXT.split(text)[-1].strip()
     return "" if text.startswith(_NOTICES) else text
+
+
+def without_reminders(text: str) -> str:
+    return str(_REMINDER.sub("", text)) if "</" in text else text
 
 
 def interrupts(text: str) -> bool:
