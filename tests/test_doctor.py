@@ -85,3 +85,11 @@ def test_a_damaged_or_deleted_index_is_built_and_one_that_cannot_be_kept_is_name
     shutil.rmtree("indexes")
     Path("indexes").touch()
     assert index().startswith("failed Cannot write to")
+
+
+def test_the_verifier_is_not_called_ok_after_the_agent_crashed(glow):
+    Path("tasks.jsonl").write_text('{"instruction": "Say hi.", "expected": "hi"}')
+    *_, agent, verifier = json.loads(glow("doctor", "tasks.jsonl", "--agent", "false", "--json").out)["checks"]
+    assert (agent["status"], verifier["status"]) == ("failed", "skipped") and "Not tried" in verifier["detail"]
+    assert "found an empty answer a fail" in glow("doctor", "tasks.jsonl").out
+    assert f"It answered '{'x' * 60}...'" in glow("doctor", "tasks.jsonl", "--agent", f"echo {'x' * 61}").out

@@ -20,6 +20,7 @@ from glow.store.checking import CheckingStore
 from glow.workspace import Workspace
 
 _GREETING = "Reply with the word ready."
+_QUOTED = 60
 
 
 class Check(Record):
@@ -45,14 +46,14 @@ def examine(
         )
         if not reply.answer:
             raise GlowError(f"Its reply {reply.flaw}.")
-        return f"It replied {reply.answer[:60]!r}."
+        return f"It replied {_quoted(reply.answer)}."
 
     def solve() -> str:
         nonlocal work
         work = open_agent(agent or "", settings).solve(Attempt(task, ""), folder)
         if work.stopped:
             raise GlowError(f"{work.stopped} Raise `run.timeout` if it needs longer.")
-        return f"It answered {as_text(work.answer)[:60]!r}."
+        return f"It answered {_quoted(work.answer)}."
 
     def judge() -> str:
         opened = open_verifier(verifier, settings)
@@ -63,9 +64,10 @@ def examine(
                 f"It crashed{'' if tasks else ' on a made-up task, so give a task file'}: {judgement.crash}"
             )
         outcome = {True: "a pass", False: "a fail", None: f"worth {judgement.score}"}[judgement.success]
-        found = f"{'It' if verifier else 'Comparing with `expected`'} found the answer {outcome}."
+        answer = "the answer" if agent else "an empty answer"
+        found = f"{'It' if verifier else 'Comparing with `expected`'} found {answer} {outcome}."
         missed = judgement.success is False and task.expected is not None
-        return f"{found} The task expects {as_text(task.expected)[:60]!r}." if missed else found
+        return f"{found} The task expects {_quoted(task.expected)}." if missed else found
 
     yield from _stores(workspace)
     yield (embedding := _try("embedder", embedder))
@@ -77,12 +79,13 @@ def examine(
     with working_folder() as folder:
         if task.files:
             copy_files(task.files, folder)
-        yield _try("agent", solve, unless="" if agent else "Tried only on request: `glow doctor TASKS --agent A`.")
-        yield _try(
-            "verifier",
-            judge,
-            unless="" if verifier or tasks else "Optional. Without one, answers must equal `expected`.",
-        )
+        on_request = "Tried only on request: `glow doctor TASKS --agent A`."
+        yield (solving := _try("agent", solve, unless="" if agent else on_request))
+        if solving.status == "failed":
+            yield _try("verifier", judge, unless="Not tried, since the agent gave no answer to judge.")
+        else:
+            optional = "Optional. Without one, answers must equal `expected`."
+            yield _try("verifier", judge, unless="" if verifier or tasks else optional)
 
 
 def _stores(workspace: Workspace) -> Iterator[Check]:
@@ -133,6 +136,11 @@ def _index(workspace: Workspace) -> Iterator[Check]:
 
     if live.library.priors:
         yield _try("index", index)
+
+
+def _quoted(value: object) -> str:
+    text = as_text(value)
+    return repr(text if len(text) <= _QUOTED else f"{text[:_QUOTED]}...")
 
 
 def _try(name: str, check: Callable[[], str], unless: str = "") -> Check:
