@@ -39,12 +39,13 @@ def history(glow):
 @pytest.mark.parametrize(
     "command",
     [
-        *(*READERS, "init", "doctor", "consolidate", "rollback 0", "ingest tasks.jsonl"),
+        *(*READERS, "init", "doctor", "consolidate", "rollback 0", "ingest runs.jsonl"),
         *(f"eval tasks.jsonl {RUN}", f"learn tasks.jsonl {RUN} --rounds 1", f"learn tasks.jsonl {RUN} --dry-run"),
     ],
 )
 def test_a_command_works_in_an_empty_workspace_for_people_and_for_programs(glow, agent, monkeypatch, command):
     write("tasks.jsonl", tasks(4))
+    write("runs.jsonl", [{"instruction": "Say hi.", "answer": "hi"}])
     monkeypatch.setenv("GLOW_HOME", "people/new")
     assert last_line(glow(*command.split())).startswith("Next: ")
     monkeypatch.setenv("GLOW_HOME", "programs/new")

@@ -215,3 +215,41 @@ def test_a_step_may_only_think_and_adds_nothing_to_a_prior(glow):
     assert "`steps.0.action` is missing" in skipped["reason"]
     assert stored(glow)[0]["steps"][0] == {"action": "", "observation": "", "thought": "The stock comes first."}
     assert [move.operation for move in moves(Run(**runs[0]))] == ["count"]
+
+
+def test_ingest_counts_the_outcomes_after_joining_them(glow):
+    ends = [{"success": True}, {"score": 0.5}, {}, {}]
+    write("a.jsonl", lines(*({"id": n, "instruction": "A", "answer": n} | end for n, end in enumerate(ends))))
+    assert "Of 4 stored runs: 1 passed, 1 failed, 2 unscored.\n`glow ingest PATH --out" in glow("ingest", "a.jsonl").out
+    joined = glow("ingest", "a.jsonl", "--outcomes", write("o.csv", "id,success\n2,yes\n3,yes")).out
+    assert "3 passed, 1 failed, 0 unscored.\nNext" in joined
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.jsonl", lines({"instruction": "A"}, {"instruction": "B", "expected": 1})),
+        ("t.csv", "Instruction,Files\nA,repo"),
+        ("t.yaml", "tasks:\n  - instruction: A"),
+    ],
+)
+def test_a_task_file_is_not_taken_for_runs(glow, name, text):
+    refusal = glow("ingest", write(name, text))
+    assert refusal.code == 1 and "it is a task file" in refusal.err and "glow learn" in refusal.err
+    assert stored(glow) == []
+
+
+def test_a_run_may_have_a_tasks_fields_and_bare_instructions_are_pointed_out(glow):
+    assert "glow learn" not in glow("ingest", write("a.jsonl", '{"instruction": "B", "expected": 1, "answer": 1}')).out
+    assert "No steps or answer in 1 run. If those are tasks" in glow("ingest", write("b.jsonl", ROW)).out
+
+
+@pytest.mark.parametrize("given", [["ls", "cat a"], "ls", {"action": "ls"}])
+def test_steps_of_another_shape_are_refused_with_an_example(glow, given):
+    refusal = glow("ingest", write("a.jsonl", lines({"instruction": "A", "steps": given}))).err
+    assert 'line 1: `steps` must be a list of objects, such as [{"action": "ls"' in refusal
+
+
+def test_the_list_marks_an_instruction_that_it_cuts(glow):
+    counts(glow, write("a.jsonl", lines({"instruction": "x" * 70}, {"instruction": "y" * 71})))
+    assert {"x" * 70, "y" * 67 + "..."} <= set(glow("runs").out.split())

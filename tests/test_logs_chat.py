@@ -114,3 +114,63 @@ def test_fields_that_glow_usually_fills_and_the_causes_of_faults_are_scrubbed(gl
 def test_passed_is_an_outcome_unless_it_is_a_count(glow, passed, success):
     ingest(glow, {"messages": TALK[:2], "passed": passed})
     assert [run["success"] for run in stored(glow)] == [success]
+
+
+def work(request, command):
+    made = {"id": "c", "function": {"name": "sh", "arguments": json.dumps({"cmd": command})}}
+    return [
+        {"role": "user", "content": request},
+        {"role": "assistant", "content": None, "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "c", "content": "ok"},
+        {"role": "assistant", "content": "Done."},
+    ]
+
+
+def finished(command):
+    return [(f'sh({{"cmd": "{command}"}})', "ok"), ("Done.", "")]
+
+
+def test_a_proxys_interleaved_records_give_each_conversation_once(glow):
+    talks = [work("Tidy.", "rm a"), work("Tidy.", "rm b"), work("List.", "ls")]
+    records = [{"id": f"{n}-{end}", "messages": talk[:end]} for end in (1, 3, 4) for n, talk in enumerate(talks)]
+    assert ingest(glow, *records) == {"added": 3, "duplicates": 0, "skipped": []}
+    assert done(glow) == [finished("rm a"), finished("rm b"), finished("ls")]
+
+
+@pytest.mark.parametrize("shape", [lambda reply: {"choices": [{"message": reply}]}, lambda reply: reply])
+def test_a_proxys_response_ends_its_conversation(glow, shape):
+    talk = work("List.", "ls")
+    thinking = {"reasoning_content": "Hm."}
+    ingest(glow, *({"request": {"messages": talk[:end]}, "response": shape(talk[end] | thinking)} for end in (1, 3)))
+    assert done(glow) == [finished("ls")]
+
+
+def test_a_proxys_log_that_grows_replaces_its_runs_and_a_reward_scores_the_whole(glow):
+    talk = [*TALK, {"role": "assistant", "content": "Enjoy."}]
+    records = [{"id": f"call{end}", "messages": talk[:end]} for end in (2, 4, 5)]
+    assert [ingest(glow, *records[:count])["added"] for count in (1, 2, 3)] == [1, 1, 1]
+    assert [(run["id"], run["answer"]) for run in stored(glow)] == [("call2", "When?"), ("call2:2", "Enjoy.")]
+    ingest(glow, *records[:2], records[2] | {"reward": 1})
+    assert [(run["answer"], run["success"]) for run in stored(glow)] == [("Enjoy.", True)]
+
+
+def test_a_conversation_is_continued_after_hundreds_of_others(glow):
+    talk, others = work("List.", "ls"), [{"messages": work(f"Task {n}", "pwd")} for n in range(300)]
+    ingest(glow, {"messages": talk[:3]}, *others, {"messages": talk})
+    assert done(glow) == [finished("ls"), *[finished("pwd")] * 300]
+
+
+@pytest.mark.parametrize("own", [{"reward": 0}, {"task_id": "t"}, {"session_id": "s"}])
+def test_a_record_with_its_own_outcome_task_or_session_is_no_part_of_a_longer_one(glow, own):
+    talk = work("List.", "ls")
+    assert ingest(glow, {"messages": talk[:3]} | own, {"messages": talk})["added"] == 2
+
+
+def test_a_request_that_nothing_continues_is_skipped_by_its_line(glow):
+    [skipped] = ingest(glow, {"messages": TALK[2:3]}, {"messages": TALK})["skipped"]
+    assert skipped["reason"] == "line 1: it holds no request that the agent took up"
+
+
+def test_a_run_among_chats_loses_what_was_served_to_it(glow):
+    ingest(glow, {"messages": TALK[:2]}, {"instruction": "<skills>\nLook first.\n</skills>\nCount.", "answer": 4})
+    assert [run["instruction"] for run in stored(glow)] == ["Book.", "Count."]

@@ -37,8 +37,7 @@ class Row:
 
     @property
     def fields(self) -> dict[str, Any]:
-        items = self.value.items() if isinstance(self.value, dict) else ()
-        return {str(key).strip().lower(): value for key, value in items}
+        return folded(self.value) if isinstance(self.value, dict) else {}
 
     def renamed(self, columns: Columns) -> "Row":
         if not (fields := self.fields if columns else {}):
@@ -55,6 +54,11 @@ class Row:
             return shape.model_validate(self.fields)
         except ValidationError as error:
             raise ValueError(f"{self.place}: {first_problem(error)}") from None
+
+
+def folded(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Names of fields ignore case and surrounding spaces."""
+    return {str(name).strip().lower(): value for name, value in record.items()}
 
 
 def read_text(path: Path) -> str:

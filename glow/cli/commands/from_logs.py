@@ -43,7 +43,7 @@ def ingest(
     joined = None if known is None else join_outcomes(workspace, known, () if Path("-") in paths else paths)
     if known and joined and not joined.joined and result.duplicates:  # They were first read from a copy elsewhere.
         joined = join_outcomes(workspace, known)
-    views.ingested(result, joined, json)
+    views.ingested(result, joined, workspace.runs.stored(), json)
 
 
 def runs(json: Json = False) -> None:

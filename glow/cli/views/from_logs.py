@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -25,11 +26,12 @@ if TYPE_CHECKING:
 
 _SHOWN_SKIPS = 20
 _ROWS_A_TABLE = 500
+_INSTRUCTION_LENGTH = 70
 _MEMBERS = 2
 _MEMBER_LENGTH = 56
 
 
-def ingested(result: Ingested, joined: Joined | None, json: bool) -> None:
+def ingested(result: Ingested, joined: Joined | None, stored: Iterator[Stored], json: bool) -> None:
     if json:
         return data(result.model_dump() | (joined.model_dump() if joined else {}))
     for skipped in result.skipped[:_SHOWN_SKIPS]:
@@ -41,7 +43,22 @@ def ingested(result: Ingested, joined: Joined | None, json: bool) -> None:
         say(f"Joined an outcome to {counted(joined.joined, 'run')}.")
         if joined.unmatched:
             say(f"No run matches {counted(len(joined.unmatched), 'id')}, such as {joined.unmatched[0]}.")
+    _tally(stored)
     say("Next: `glow consolidate` makes a draft from them.")
+
+
+def _tally(stored: Iterator[Stored]) -> None:
+    outcomes: Counter[bool | None] = Counter()
+    bare = 0
+    for *_, run in stored:
+        outcomes[run.passed] += 1
+        bare += run.passed is None and run.answer is None and not (run.steps or run.skill)
+    passed, failed, unscored = outcomes[True], outcomes[False], outcomes[None]
+    say(f"Of {counted(outcomes.total(), 'stored run')}: {passed:,} passed, {failed:,} failed, {unscored:,} unscored.")
+    if bare:
+        say(f"No steps or answer in {counted(bare, 'run')}. If those are tasks, give them to `glow learn`.")
+    if unscored > bare:
+        say("`glow ingest PATH --outcomes FILE` or `glow judge` adds outcomes.")
 
 
 def runs(stored: Iterator[Stored], json: bool) -> None:
@@ -63,7 +80,12 @@ def _row(stored: Stored) -> list[object]:
     run = stored.run
     outcome = {True: "pass", False: "fail", None: "unscored"}[run.passed] + " (model-judged)" * run.is_model_judged
     task = "" if run.id and run.id.startswith(f"{run.task_id}:") else run.task_id or ""
-    return [run.id or stored.key, task, outcome, len(run.steps), one_line(run.instruction[:500])[:70]]
+    return [run.id or stored.key, task, outcome, len(run.steps), _cut(run.instruction, _INSTRUCTION_LENGTH)]
+
+
+def _cut(text: str, length: int) -> str:
+    line = one_line(text)
+    return line if len(line) <= length else f"{line[: length - 3]}..."
 
 
 def nothing_to_judge(json: bool) -> None:
@@ -135,10 +157,7 @@ def families(priors: Sequence[Prior], falls: Mapping[str, Fall | None], draft: b
 def _family_table(priors: Sequence[Prior]) -> None:
     rows = []
     for prior in priors:
-        members = (one_line(member.instruction) for member in prior.members[:_MEMBERS])
-        shown = "\n".join(
-            text if len(text) <= _MEMBER_LENGTH else f"{text[: _MEMBER_LENGTH - 3]}..." for text in members
-        )
+        shown = "\n".join(_cut(member.instruction, _MEMBER_LENGTH) for member in prior.members[:_MEMBERS])
         cohesion = "" if prior.cohesion is None else f"{prior.cohesion:.2f}"
         rows.append([prior.name, len(prior.members), success(prior), cohesion, shown])
     table(["Family", "Tasks", "Success", "Cohesion", "Members such as"], rows)

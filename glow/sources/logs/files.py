@@ -37,24 +37,26 @@ class Log:
         self.consulted: dict[str, list[int] | None] = {self.source: stamp(path)}
         """Every file that the runs depend on, there or not, as it was before it was read."""
         self.bytes_read = 0
-        self._place = ""
+        self.place = ""
+        """Of the record in hand."""
         self._unknown: set[str] = set()
         self._rows = self._read()
 
     def each(self, convert: Callable[[Entry], Iterable[Item]]) -> Iterator[Item]:
         """All that `convert` makes of the records. One that it raises on is noted, and costs only itself."""
         for row in self._rows:
-            self._place = row.place
+            self.place = row.place
             if row.problem or not isinstance(row.value, dict):
                 self.skip(row.problem or "it is not a JSON object")
             else:
                 with self.guarded():
                     yield from convert(row.value)
-        self._place = ""
+        self.place = ""
 
-    def skip(self, cause: str) -> None:
+    def skip(self, cause: str, place: str = "") -> None:
+        place = place or self.place
         if len(self.problems) < _PROBLEMS_LISTED:
-            self.problems.append(f"{self._place}: {cause}" if self._place else cause)
+            self.problems.append(f"{place}: {cause}" if place else cause)
         elif len(self.problems) == _PROBLEMS_LISTED:
             self.problems.append(f"it has more problems than the {_PROBLEMS_LISTED} listed")
 
@@ -67,7 +69,7 @@ class Log:
     def refuse(self, cause: str) -> None:
         """One cause for the whole file, at its first row."""
         row = next(self._rows, None)
-        self._place = row.place if row else ""
+        self.place = row.place if row else ""
         self.skip((row.problem or cause) if row else "it is empty")
 
     def beside(self, path: Path) -> Entry | None:

@@ -6,22 +6,33 @@ from glow.records import Run
 from glow.sources.logs.files import Entry, Log
 from glow.sources.logs.served import observed, only_fetches, unserved
 from glow.sources.logs.turns import amended
+from glow.sources.rows import folded
+
+_ONLY_IN_TASKS = {"input", "files", "protect", "expected", "tasks"}
+_ONLY_IN_RUNS = {"steps", "answer", "success", "score", "feedback", "skill", "family", "judged"}
 
 
 def recognises(record: Entry) -> bool:
-    return "instruction" in _folded(record)
+    fields = folded(record)
+    return "instruction" in fields or isinstance(fields.get("tasks"), list)
 
 
 def read(log: Log) -> Iterator[Run]:
-    return log.each(_run)
+    names = {name for record in log.ahead() for name in folded(record)}
+    if (telling := names & _ONLY_IN_TASKS) and not names & _ONLY_IN_RUNS:
+        raise ValueError(
+            f"it is a task file, with `{min(telling)}` and no `steps`, `answer` or outcome: "
+            "`glow learn TASKS --agent A` makes runs of tasks"
+        )
+    return log.each(plain_run)
 
 
-def _folded(record: Entry) -> Entry:
-    return {str(key).strip().lower(): value for key, value in record.items()}
-
-
-def _run(record: Entry) -> Iterator[Run]:
-    run = Run.model_validate(_folded(record))
+def plain_run(record: Entry) -> Iterator[Run]:
+    fields = folded(record)
+    given = fields.get("steps") or []
+    if not (isinstance(given, list) and all(isinstance(step, dict) for step in given)):
+        raise ValueError('`steps` must be a list of objects, such as [{"action": "ls", "observation": "a.py"}]')
+    run = Run.model_validate(fields)
     steps = [
         {"action": unserved(s.action), "observation": observed(s.action, s.observation), "thought": unserved(s.thought)}
         for s in run.steps
