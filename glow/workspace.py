@@ -52,7 +52,7 @@ class Workspace:
         self.traffic = Traffic(self.evidence, self.scrubber.text)
         self.trials = LiveTrials(TrialStore(self.store.root), self.evidence, self.traffic)
         self.indexes = self.home / "indexes"
-        self._served = lru_cache(_VERSIONS_KEPT)(self._serve)
+        self._served = lru_cache(_VERSIONS_KEPT)(lambda found, number: self.load(found))  # A merge can renumber.
 
     def _open_evidence(self) -> Evidence:
         if not self.read_only or os.access(self.home / ".glow", os.W_OK):
@@ -94,8 +94,8 @@ class Workspace:
         found = self.store.head() if version is None else self.store.resolve(version)
         return self._served(found, len(list(takewhile(found.__ne__, self.store.hashes()))))
 
-    def _serve(self, version_hash: str, number: int) -> Recaller:
-        """`number` is for the cache's key, since a merge can change it."""
+    def load(self, version_hash: str) -> Recaller:
+        """Likewise, read afresh: a server decides by itself which versions it keeps."""
         if self.store.hashes() == [""]:
             log.warning("Nothing is committed in %s, so only the base prior is served.", self.home)
         return self.serving(self.store.load(version_hash))

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from serving import ASKS_HEAT, ASKS_REFUND, HEAT, REFUND, commit, serving, until
 from glow import Workspace
 from glow_server.app import make_app
 from glow_server.listen import writable_indexes
+from glow_server.live import Live
 
 NGINX = Path(__file__).parents[1] / "examples" / "replicas" / "nginx.conf"
 
@@ -50,6 +52,20 @@ def test_commits_and_rollbacks_go_live_and_no_request_fails_or_sees_two_versions
             done.set()
         assert [each.result() for each in asking] == [None, None]
     assert seen == expected
+
+
+def test_a_server_keeps_only_the_last_two_versions_and_loads_a_pinned_one_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(Live, "_index", lambda *_: None)
+    live, held = Live(Workspace(tmp_path)), []
+    for priors in ([HEAT], [REFUND], [HEAT, REFUND], [HEAT]):
+        commit(tmp_path, *priors)
+        live.follow()
+        held.append(weakref.ref(live.served.version))
+    assert [each() and each().number for each in held] == [None, None, 3, 4]
+    assert live.get(3).version is held[2]()
+    with ThreadPoolExecutor(8) as threads:
+        (pinned,) = set(threads.map(live.get, [1] * 8))
+    assert pinned.number == 1 and live.at_hand(pinned.hash) is pinned
 
 
 def test_a_half_copied_version_leaves_the_last_good_one_serving(tmp_path):

@@ -17,7 +17,8 @@ from glow_server.live import Served
 QUEUE = 512
 _MICRO_BATCH = 16
 _SHORT, _LONG = 300, 4000
-_CACHED = 4096
+_CACHED = 1024
+"""An answer takes about 5 kB."""
 
 
 class Limits(NamedTuple):

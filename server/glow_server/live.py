@@ -1,5 +1,6 @@
 """The version that is served. It follows `HEAD`, and moves only to a version that is whole and indexed."""
 
+import gc
 import logging
 import subprocess
 import sys
@@ -38,14 +39,15 @@ class Served:
 
 
 class Live:
-    """The workspace caches routing too, but asks the disk which is meant. The event loop must not wait for that."""
+    """A worker's one cache of versions: the live one, the one before it, and those that clients have pinned since."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._pinned = FIFOCache[str, Served](_PINNED)
         self._pinning = threading.Lock()
+        self._opening = threading.Lock()
         self._failed = "", 0.0
-        self.served = self._open(None)
+        self.served = self._open(workspace.store.head(), while_live=True)
         self.problem: str | None = None
         """Why `HEAD` is not what is served."""
 
@@ -61,9 +63,14 @@ class Live:
     def get(self, version: str | int | None) -> Served:
         if found := self.at_hand(version):
             return found
-        served = self._open(version)
-        with self._pinning:
-            self._pinned[served.hash] = served
+        store = self._workspace.store
+        version_hash = store.resolve(str(version))
+        if found := self.at_hand(store.name_of(version_hash)):
+            return found
+        with self._opening:  # Many episodes may ask at once for a version, and one copy is enough.
+            served = self.at_hand(store.name_of(version_hash)) or self._open(version_hash)
+            with self._pinning:
+                self._pinned[served.hash] = served
         return served
 
     def follow(self) -> None:
@@ -72,18 +79,16 @@ class Live:
             # A copy or a checkout may take HEAD away for a moment, and that is no return to the empty library.
             if self.served.number and not (store.root / "HEAD").exists():
                 raise GlowError(f"{store.root / 'HEAD'} is missing.")
-            head = store.name_of(store.head())
+            head = store.name_of(head_hash := store.head())
             if head == self._failed[0] and started < self._failed[1]:
                 return
-            hashes = list(map(store.name_of, store.hashes()))  # A merge can give the same version another number.
-            if head != self.served.hash or (head in hashes and hashes.index(head) != self.served.number):
-                self.served = self._open(None)
-                with self._pinning:
-                    self._pinned.clear()
-                log.info("Serving version %d.", self.served.number)
+            # A merge can give the same version another number, and a purge takes versions away.
+            numbers = {store.name_of(known): number for number, known in enumerate(store.hashes())}
+            if head != self.served.hash or numbers.get(head, self.served.number) != self.served.number:
+                self._switch(self._open(head_hash, while_live=True))
             with self._pinning:
-                for purged in self._pinned.keys() - set(hashes):
-                    del self._pinned[purged]
+                for gone in [name for name, served in self._pinned.items() if numbers.get(name) != served.number]:
+                    del self._pinned[gone]
             self.problem = None
         except Exception as error:  # noqa: BLE001 - whatever it was, the last good version must go on, and say so
             if str(error) != self.problem:
@@ -92,9 +97,17 @@ class Live:
             now = time.monotonic()
             self.problem, self._failed = str(error), (head, now + min(10 * (now - started), _LONGEST_PAUSE))
 
-    def _open(self, version: str | int | None) -> Served:
-        """Slow the first time: it checks the version's hashes, and loads its index and the encoder."""
-        return self.ready(self._workspace.served(version), while_live=version is None)
+    def _switch(self, served: Served) -> None:
+        with self._pinning:
+            self._pinned.clear()
+            self._pinned[self.served.hash] = self.served  # Episodes that are under way still ask for it.
+            self.served = served
+        gc.collect()  # Routing refers to itself, so an old index would wait for a full collection, which is rare.
+        log.info("Serving version %d.", served.number)
+
+    def _open(self, version_hash: str, while_live: bool = False) -> Served:
+        """Slow: it checks the version's hashes, and loads its index and, the first time, the encoder."""
+        return self.ready(self._workspace.load(version_hash), while_live)
 
     def ready(self, recaller: Any, while_live: bool = False) -> Served:
         """From the routing that the workspace gives, whose type is not public."""
