@@ -83,9 +83,12 @@ def test_a_pasted_log_half_an_emoji_and_a_nul_are_ordinary(server):
 @pytest.mark.parametrize(
     ("path", "body", "status", "cause"),
     [
-        ("/v1/recall", b"{", 422, "JSON"),
+        ("/v1/recall", b"{", 422, "not valid JSON"),
+        ("/v1/recall", b"{'instruction': 'x'}", 422, "double quotes: line 1 column 2"),
+        ("/v1/recall", b"", 422, "must be a JSON object"),
+        ("/v1/recall", b'"Heat it"', 422, "must be a JSON object"),
         ("/v1/recall", b'{"instruction": "\\ud83d', 422, "JSON"),
-        ("/v1/recall", b'{"instruction": "\xff"}', 400, "body"),
+        ("/v1/recall", b'{"instruction": "\xff"}', 422, "UTF-8"),
         ("/v1/recall", '{"instruction": "\\ud83d"}'.encode("utf-16"), 422, "UTF-8"),
         ("/v1/runs", b'{"runs": [{"instruction": "x", "usage": {"cost": 1e999}}]}', 422, "cost"),
         ("/v1/runs", b"[" + b"[]," * 200_000, 422, "limit of 200,000"),

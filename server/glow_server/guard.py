@@ -112,7 +112,7 @@ async def _body(headers: Headers, receive: Receive) -> bytes:
 
 
 def _mended(body: bytes) -> bytes:
-    """Half an emoji, as a cut log leaves it, becomes "?"."""
+    """Only JSON within the limits passes. Half an emoji, as a cut log leaves it, becomes "?"."""
     if not json.detect_encoding(body).startswith("utf-8"):
         raise HTTPException(422, "The body is not UTF-8.")
     if body.count(b"[") + body.count(b"{") > _NESTING:
@@ -123,8 +123,9 @@ def _mended(body: bytes) -> bytes:
             if count >= 2 * _CONTAINERS:
                 raise HTTPException(422, f"The body is over the limit of {_CONTAINERS:,} arrays and objects.")
     try:
-        if _SURROGATE.search(body):
-            return json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace")
-    except (ValueError, RecursionError):
-        raise HTTPException(422, "The body is not JSON.") from None
-    return body
+        sent = json.loads(body) if body else None
+    except UnicodeDecodeError:
+        raise HTTPException(422, "The body is not UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(422, f"The body is not valid JSON. {error}.") from None
+    return json.dumps(sent, ensure_ascii=False).encode(errors="replace") if _SURROGATE.search(body) else body
