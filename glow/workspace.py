@@ -2,9 +2,10 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import takewhile
+from numbers import Integral, Real
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -15,6 +16,7 @@ from glow.gate.live.decline import HISTORY, Fall, fall
 from glow.gate.live.health import Health, examine
 from glow.gate.live.trial import LiveTrials
 from glow.models.embedders import CachedEmbedder, Embedder, open_embedder, open_encoder
+from glow.procedure import text_diff
 from glow.recall.recaller import Recaller
 from glow.recall.result import Recall
 from glow.records import Draft, Library, Task, Version, digest
@@ -37,6 +39,8 @@ class Workspace:
 
     `recall`, `recall_batch` and `why` are the public methods. The attributes wire GLoW's own parts together.
     """
+
+    text_diff = staticmethod(text_diff)
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
         self.home = Path(home or os.environ.get("GLOW_HOME") or ".").expanduser().absolute()
@@ -81,7 +85,15 @@ class Workspace:
         self, instructions: Sequence[str], k: int = 1, version: str | int | None = None, budget: int | None = None
     ) -> list[Recall]:
         """One answer for each instruction, in order, all from one version."""
-        return self.served(version).recall(instructions, k, budget)
+        if isinstance(instructions, str) or not isinstance(instructions, Iterable):
+            raise GlowError(f"`instructions` must be a list of texts, not {type(instructions).__name__}.")
+        texts = list(instructions)
+        for text in texts:
+            if not isinstance(text, str):
+                raise GlowError(f"An instruction must be text, not {type(text).__name__}.")
+        if not (isinstance(k, Integral) and isinstance(budget, Real | None)):
+            raise GlowError("`k` and `budget` must be whole numbers.")
+        return self.served(version).recall(texts, k, budget)
 
     def why(self, family: str, version: str | int | None = None) -> Explanation:
         """A prior line by line, with the decisions behind it and the edits that lost. `family` is a name or an id."""

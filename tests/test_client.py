@@ -47,6 +47,18 @@ def test_both_clients_answer_as_the_library_does(client, url, workspace):
         assert [Recall(**vars(answer)) for answer in answers] == expected
 
 
+def test_what_is_not_text_is_refused_alike_by_the_client_and_the_workspace(client, workspace):
+    for source in (client, workspace):
+        for wrong in ({"instruction": ASKS_HEAT}, None, b"Heat it"):
+            with pytest.raises(GlowError, match=f"must be text, not {type(wrong).__name__}"):
+                source.recall(wrong)
+        with pytest.raises(GlowError, match="list of texts, not str"):
+            source.recall_batch(ASKS_HEAT)
+        for option in ("k", "budget"):
+            with pytest.raises(GlowError, match=rf"\b{option}\b"):
+                source.recall(ASKS_HEAT, **{option: "two"})
+
+
 def test_a_budget_reaches_the_server_and_its_cache_of_answers(client):
     both = f"{ASKS_HEAT}; {ASKS_REFUND}"
     assert [len(client.recall(both, k=3, budget=budget).priors) for budget in (None, 15, 1)] == [2, 1, 0]

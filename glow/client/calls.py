@@ -65,6 +65,11 @@ class AsyncClient:
         budget: int | None = None,
     ) -> list[Answer]:
         """One answer for each instruction, in order, all from one version or from the draft on trial against it."""
+        if isinstance(instructions, str):
+            raise GlowError("`instructions` must be a list of texts, not str.")
+        instructions = list(instructions)
+        if wrong := [type(each).__name__ for each in instructions if not isinstance(each, str)]:
+            raise GlowError(f"An instruction must be text, not {wrong[0]}.")
         answers: list[Answer] = []
         pinned = version
         try:

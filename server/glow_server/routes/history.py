@@ -1,7 +1,6 @@
 """How the library came to be: its versions, its decisions, and what they did to each prior."""
 
 import sys
-from difflib import unified_diff
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -95,13 +94,12 @@ def history_routes(service: Service) -> APIRouter:
             was, now = outline(parent)[1].get(id), texts.get(id)
             if was != now:
                 old, new = (f"{family} (version {numbers.get(each, each)})" for each in (parent, known))
-                lines = unified_diff((was or "").splitlines(), (now or "").splitlines(), old, new, lineterm="")
                 changes.append(
                     Change(
                         version=numbers.get(known, 0),
                         version_hash=known,
                         change="added" if was is None else "removed" if now is None else "changed",
-                        diff="\n".join(lines),
+                        diff=service.workspace.text_diff(was or "", now or "", old, new),
                     )
                 )
         return Changes(changes=changes, older=older if id in outlines[-1][1] else None)
