@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from serving import ASKS_HEAT, ASKS_NOTHING, HEAT, REFUND, commit, serving, until
+from serving import ASKS_HEAT, ASKS_NOTHING, ASKS_REFUND, HEAT, REFUND, commit, serving, until
 
 from glow import Workspace
 from glow.recall.layout import lay_out
@@ -63,15 +63,23 @@ def test_versions_name_their_parents_and_the_served_one(get):
     assert [each["version"] for each in get("/v1/decisions")] == [3, 2, 1]
 
 
-def test_usage_counts_agents_at_once_and_leaves_trials_out(server, get):
+def test_usage_counts_agents_at_once_and_leaves_previews_out(server, get):
     assert get("/v1/usage")["fallback_rate"] is None
     answers = [server.recall(text) for text in (ASKS_HEAT, ASKS_HEAT, ASKS_HEAT, ASKS_NOTHING)]
-    server.recall("Only a trial", count=False)
+    server.recall("Only a preview", count=False)
     server.http.post("/v1/feedback", json={"recall_id": answers[0]["recall_id"], "score": 0.5})
     usage = get("/v1/usage")
     assert (usage["recalls"], usage["fallback_rate"]) == (4, 0.25)
     counts = {"family": HEAT.family, "name": "warm", "recalls": 3, "feedback": 1, "score": 0.5}
     assert counts.items() <= usage["families"][0].items() and usage["families"][0]["recent"]["outcomes"] == 1
+    assert [each["instruction"] for each in usage["unmatched"]] == [ASKS_NOTHING]
+
+
+def test_a_prior_that_the_budget_left_out_is_no_gap_in_the_library(server, get):
+    before = get("/v1/usage")["recalls"]
+    assert [server.recall(text, budget=1)["family"] for text in (ASKS_REFUND, ASKS_NOTHING)] == [None, None]
+    usage = get("/v1/usage")
+    assert usage["recalls"] == before + 2
     assert [each["instruction"] for each in usage["unmatched"]] == [ASKS_NOTHING]
 
 

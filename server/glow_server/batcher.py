@@ -15,6 +15,7 @@ from glow import Recall
 from glow_server.live import Served
 
 QUEUE = 512
+MOST_PRIORS = 20
 _MICRO_BATCH = 16
 _SHORT, _LONG = 300, 4000
 _CACHED = 1024

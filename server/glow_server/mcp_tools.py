@@ -18,11 +18,10 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from glow import GlowError, Workspace
-from glow_server.batcher import Limits
+from glow_server.batcher import MOST_PRIORS, Limits
 from glow_server.guard import BODY_BYTES, Guard, check_writer
 from glow_server.listen import writable_indexes
-from glow_server.routes.outcomes import Stored
-from glow_server.service import Service
+from glow_server.service import Service, Stored
 
 _INSTRUCTIONS = "Call `recall` before you start a task, and `report_outcome` once you know how it went."
 
@@ -70,7 +69,7 @@ def _server(service: Service) -> MCPServer[None]:
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     async def recall(
         instruction: Annotated[str, Field(description="The task, in the words that it was given in.")],
-        k: Annotated[int, Field(ge=1, le=20, description="The most procedures to return.")] = 1,
+        k: Annotated[int, Field(ge=1, le=MOST_PRIORS, description="The most procedures to return.")] = 1,
         version: Annotated[str, Field(description="An earlier `version_hash`, to keep that procedure.")] = "",
         episode: Annotated[str, Field(max_length=1000, description="Any id, the same for all of one task.")] = "",
         budget: Annotated[int, Field(ge=0, description="The most tokens of procedures; 0 for the default.")] = 0,
@@ -94,8 +93,7 @@ def _server(service: Service) -> MCPServer[None]:
                 check_writer(request.scope)
             if success is None and score is None:
                 raise ToolError("Give `success` or `score`.")
-            added = await asyncio.to_thread(service.hear, recall_id, success, score)
-        return Stored(added=added, duplicates=1 - added)
+            return await asyncio.to_thread(service.hear, recall_id, success, score)
 
     return server
 

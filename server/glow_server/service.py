@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from pydantic import BaseModel
+
 from glow import GlowError, Recall, Workspace
 from glow_server.batcher import Batcher, Limits
 from glow_server.live import Live, Served
 from glow_server.metrics import Metrics
-from glow_server.tickets import episode_key, read_ticket, recall_id
+from glow_server.recall_ids import episode_key, read_recall_id, recall_id
 from glow_server.trying import Tried, Trying
 
 log = logging.getLogger("glow")
@@ -23,6 +25,8 @@ _FLUSH_SECONDS = 1
 _UNLOGGED = 20_000
 _LOGGED_CHARACTERS = 1000
 """More than the log keeps, so that it sees the whole of a secret which it would cut."""
+_OVER_BUDGET = "Left out for the budget"
+"""In a recall's `reason`, which alone tells of a prior that fitted and was too long."""
 
 
 class Answered(NamedTuple):
@@ -30,6 +34,11 @@ class Answered(NamedTuple):
     ids: list[str]
     trial: bool
     """A live trial chose each one's arm."""
+
+
+class Stored(BaseModel):
+    added: int
+    duplicates: int
 
 
 class Service:
@@ -94,17 +103,18 @@ class Service:
 
     def _count(self, instruction: str, recall: Recall, id: str) -> None:
         self.metrics.recalls.labels("prior" if recall.family else "base").inc()
+        if not recall.family and _OVER_BUDGET in recall.reason:
+            instruction = ""  # A fallback with its text would read as a gap in the library, and be mined for.
         families = " ".join(prior.family for prior in recall.priors)
         self._unlogged.append((time.time(), recall.family or "", instruction[:_LOGGED_CHARACTERS], id, families))
 
-    def hear(self, recall_id: str, success: bool | None, score: float | None) -> int:
-        """1 if this feedback is new, else 0."""
-        version_hash, family, episode = read_ticket(recall_id)
+    def hear(self, recall_id: str, success: bool | None, score: float | None) -> Stored:
+        version_hash, family, episode = read_recall_id(recall_id)
         self._enter()  # So that `glow trial status` sees at once what has been acknowledged.
         outcome = recall_id, family, success, score, time.time(), version_hash, episode
         added = self.workspace.traffic.add_feedback([outcome])
         self.metrics.feedback.inc(added)
-        return added
+        return Stored(added=added, duplicates=1 - added)
 
     def flush(self) -> None:
         """The recall log is statistics: where it cannot be written, recall goes on without it."""

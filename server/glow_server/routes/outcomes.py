@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 from glow import Run
 from glow_server.routes import returned_by
 from glow_server.routes.recall import BATCH
-from glow_server.service import Service
+from glow_server.service import Service, Stored
 
 Skip = Annotated[int, Query(ge=0, le=2**53, description="How many of the oldest to leave out.")]
 
@@ -37,11 +37,6 @@ class Runs(BaseModel):
     runs: list[Run] = Field(max_length=BATCH)
 
 
-class Stored(BaseModel):
-    added: int
-    duplicates: int
-
-
 def outcome_routes(service: Service) -> APIRouter:
     router, workspace = APIRouter(tags=["Outcomes"]), service.workspace
     traffic = workspace.traffic
@@ -49,8 +44,7 @@ def outcome_routes(service: Service) -> APIRouter:
     @router.post("/v1/feedback")
     def send_feedback(feedback: Feedback) -> Stored:
         """How a recall's task went. It is on disk before the answer, and only the first for a `recall_id` counts."""
-        added = service.hear(feedback.recall_id, feedback.success, feedback.score)
-        return Stored(added=added, duplicates=1 - added)
+        return service.hear(feedback.recall_id, feedback.success, feedback.score)
 
     @router.post("/v1/runs")
     def send_runs(sent: Runs) -> Stored:

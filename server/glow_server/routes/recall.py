@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from glow import Recall
-from glow_server.batcher import Limits
+from glow_server.batcher import MOST_PRIORS, Limits
 from glow_server.service import Service
 
 BATCH = 1000
@@ -13,7 +13,7 @@ BATCH = 1000
 class _Options(BaseModel):
     model_config = ConfigDict(strict=True, use_attribute_docstrings=True)
 
-    k: int = Field(1, ge=1, le=20, strict=False)
+    k: int = Field(1, ge=1, le=MOST_PRIORS, strict=False)
     """The most priors to serve."""
     budget: int | None = Field(None, ge=1, strict=False)
     """The most tokens of family priors, in place of the setting `recall.budget`. A prior is never cut short."""

@@ -2,18 +2,10 @@
 
 import hashlib
 import secrets
-from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
 from glow import Recall
-
-
-class Ticket(NamedTuple):
-    version_hash: str
-    family: str
-    """Empty for a fallback."""
-    episode: str
 
 
 def episode_key(episode: str | None) -> str:
@@ -27,12 +19,13 @@ def recall_id(recall: Recall, key: str) -> str:
     return f"{body}.{_hash(body, 3)}"
 
 
-def read_ticket(recall_id: str) -> Ticket:
-    """The checksum catches an id that was cut or made up; tokens are what keep strangers out."""
+def read_recall_id(recall_id: str) -> list[str]:
+    """Its version's hash, its family (empty for a fallback) and its episode's key."""
+    # The checksum catches an id that was cut or made up; tokens are what keep strangers out.
     body, _, check = recall_id.rpartition(".")
     if check != _hash(body, 3) or body.count(".") != 2:
         raise HTTPException(404, "No server gave that `recall_id`.")
-    return Ticket(*body.split("."))
+    return body.split(".")
 
 
 def _hash(text: str, size: int) -> str:
