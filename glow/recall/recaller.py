@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -92,14 +92,10 @@ class Recaller:
                 self._texts = index.texts
                 router = CosineRouter(index) if self._settings.router == "cosine" else FittedRouter(index)
                 bar = Bar(self._settings.threshold, router.cut)
-                self._reader = Reader(router, bar, Likeness(index.texts), self._embed)
+                # Not a method, since a cycle would keep a dropped index in memory until a full collection.
+                embed = partial(_embed, self._embedder, self._prefix, router.width, self._indexes)
+                self._reader = Reader(router, bar, Likeness(index.texts), embed)
             return self._reader
-
-    def _embed(self, passages: Sequence[str]) -> Vectors:
-        vectors = self._embedder.embed([self._prefix + passage for passage in passages])
-        if vectors.shape[1] != self._open().router.width:
-            raise GlowError(f"{self._embedder.identity} has changed since it was indexed: empty {self._indexes}.")
-        return vectors
 
     def _route(self, instructions: Sequence[str], k: int, budget: int | None) -> list[Recall]:
         reader = self._open()
@@ -165,3 +161,10 @@ class Recaller:
         prior = self._priors[match.family]
         confidence = min(max(match.confidence, 0.0), 1.0)
         return Candidate(family=prior.family, name=prior.name, score=match.score, confidence=confidence)
+
+
+def _embed(embedder: Embedder, prefix: str, width: int, indexes: Path, passages: Sequence[str]) -> Vectors:
+    vectors = embedder.embed([prefix + passage for passage in passages])
+    if vectors.shape[1] != width:
+        raise GlowError(f"{embedder.identity} has changed since it was indexed: empty {indexes}.")
+    return vectors

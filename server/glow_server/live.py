@@ -1,6 +1,5 @@
 """The version that is served. It follows `HEAD`, and moves only to a version that is whole and indexed."""
 
-import gc
 import logging
 import subprocess
 import sys
@@ -102,7 +101,6 @@ class Live:
             self._pinned.clear()
             self._pinned[self.served.hash] = self.served  # Episodes that are under way still ask for it.
             self.served = served
-        gc.collect()  # Routing refers to itself, so an old index would wait for a full collection, which is rare.
         log.info("Serving version %d.", served.number)
 
     def _open(self, version_hash: str, while_live: bool = False) -> Served:
