@@ -15,7 +15,7 @@ _TOOL = re.compile(r"(?:[\w.-]*[_.])?(?:recall|report_outcome)\(")
 _SHELL = r'(?:[\w.]+\(\{"(?:command|cmd)": ")?'
 _OWN_COMMAND = re.compile(rf"{_SHELL}glow (?:recall|show)\b")
 # An exported skill is like any other, so none is kept: its text was given to the agent, not found out by it.
-_SKILL_READ = re2.compile(rf"Skill\(|(?:Read\(|{_SHELL}(?:cat|sed -n|head) )[^&|;>]*skills/[\w./-]+/SKILL\.md[^&|;>]*$")
+_SKILL_READ = re2.compile(rf"(?:Read\(|{_SHELL}(?:cat|sed -n|head) )[^&|;>]*skills/[\w./-]+/SKILL\.md[^&|;>]*$")
 _FRONT_MATTER = re.compile(r"---(?!-).{0,500}?\bdescription:", re.S)
 
 
@@ -27,7 +27,9 @@ def unserved(text: str) -> str:
 
 def only_fetches(step: Step) -> bool:
     """It asks GLoW or loads a skill, and so is no part of how the task was done."""
-    if _OWN_TOOL.match(step.action) or _OWN_COMMAND.match(step.action) or _SKILL_READ.match(step.action):
+    if _OWN_TOOL.match(step.action) or _OWN_COMMAND.match(step.action) or step.action.startswith("Skill("):
+        return True
+    if "SKILL.md" in step.action and _SKILL_READ.match(step.action):
         return True
     return bool(_TOOL.match(step.action)) and "recall_id" in step.action + step.observation
 

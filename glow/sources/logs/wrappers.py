@@ -38,7 +38,9 @@ _NOTICES = (
 
 def asked(text: str) -> str:
     """The person's own words, if there are any."""
-    text = _LEADING.sub("", _ANYWHERE.sub("", unserved(text)))
+    text = unserved(text)
+    if "<" in text or "AGENTS.md" in text:  # Most have neither, and a call to RE2 costs more than the look.
+        text = _LEADING.sub("", _ANYWHERE.sub("", text))
     text = _AFTER_EDITOR_CONTEXT.split(text)[-1].strip()
     return "" if text.startswith(_NOTICES) else text
 
