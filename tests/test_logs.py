@@ -253,3 +253,20 @@ def test_steps_of_another_shape_are_refused_with_an_example(glow, given):
 def test_the_list_marks_an_instruction_that_it_cuts(glow):
     counts(glow, write("a.jsonl", lines({"instruction": "x" * 70}, {"instruction": "y" * 71})))
     assert {"x" * 70, "y" * 67 + "..."} <= set(glow("runs").out.split())
+
+
+def test_a_spreadsheets_scores_are_read_as_in_a_file_of_outcomes(glow):
+    table = write("runs.csv", "instruction;score\nA;0,25\nB;50%\nC;n/a")
+    [skipped] = glow("ingest", table, "--json").data["skipped"]
+    assert skipped["reason"] == "line 4: the score 'n/a' is not a number from 0 to 1"
+    assert [run["score"] for run in stored(glow)] == [0.25, 0.5]
+
+
+def test_a_table_without_instructions_is_not_sent_to_a_flag_that_ingest_lacks(glow):
+    assert glow("ingest", write("runs.csv", "prompt\nA")).err.endswith("no header names a column `instruction`.")
+
+
+def test_the_case_of_a_suffix_is_no_part_of_an_id(glow):
+    record = {"trajectory_format": "mini-swe-agent-1", "messages": chat("Hi.", "One.")}
+    counts(glow, write("Bug-1.TRAJ.JSON", json.dumps(record)))
+    assert [run["id"] for run in stored(glow)] == ["Bug-1"]

@@ -101,6 +101,7 @@ REFUSED = [
     ("a.jsonl", "\n", "holds no tasks"),
     ("a.json", '[\n{"instruction": "A",\n"input": "],["},\n\n{"id": 2}]', "line 5, item 2: `instruction` is missing"),
     ("a.json", '[\n{"instruction": "A"}\n{"instruction": "B"}]', "line 3: it is not valid JSON"),
+    ("a.json", '{\n "id": 1,\n "instruction": "A"\n "expected": 1\n}', "line 4: it is not valid JSON"),
     ("a.csv", "prompt\nA", "line 1: no header names a column `instruction`"),
     ("a.csv", "instruction,id,ID\nA,1,2", "line 1: two columns are called `id`"),
     ("a.csv", 'instruction,id\n"A\nA",1\nB, or C,2', "line 4: it has more cells than the header"),

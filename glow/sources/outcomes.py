@@ -65,14 +65,15 @@ def _outcome(name: str, fields: dict[str, Any]) -> Iterator[tuple[str, Outcome]]
     if verdict is not None and success is None:
         raise ValueError(f"{verdict!r} is neither a pass nor a fail: write true or false")
     if given is not None:
-        score = _score(str(given).strip())
+        score = read_score(str(given))
         yield name, Outcome(score == 1 if success is None else success, score)
     elif success is not None:
         yield name, Outcome(success, float(success))
 
 
-def _score(text: str) -> float:
+def read_score(text: str) -> float:
     """Between 0 and 1, a comma can only be a decimal one."""
+    text = text.strip()
     try:
         score = float(text.replace(",", ".").removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:

@@ -25,7 +25,9 @@ _JSON_COLUMNS = {"input", "expected", "protect", "steps", "tags"}
 _CELL_LIMIT = 2**24
 _FILE_LIMIT = 2**28
 _YAML_VALUES = 1_000_000
-_GAP = re.compile(r"[\s,]*")
+GAP = re.compile(r"[\s,]*")
+_SPREAD = re.compile(r"\s*(\[|\{[ \t]*\n)")
+"""The start of JSON that is not one object a line."""
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,11 @@ def read_text(path: Path) -> str:
 
 
 def read_rows(path: Path, keys: tuple[str, ...] = ("instruction",), columns: Columns | None = None) -> list[Row]:
-    """A table's header is the first line that names one of `keys`."""
+    """A table's header is the first line that names one of `keys`. Without `columns`, the command has no --column."""
     text, suffix, named = read_text(path), path.suffix.lower(), columns or {}
     rows = _yaml(text) if suffix in (".yaml", ".yml") else _json(text)
     try:
-        return [row.renamed(named) for row in (_table(text, keys, named) if suffix in (".csv", ".tsv") else rows)]
+        return [row.renamed(named) for row in (_table(text, keys, columns) if suffix in (".csv", ".tsv") else rows)]
     except (ValueError, csv.Error) as error:
         raise GlowError(f"{path}, {error}.") from None
 
@@ -87,7 +89,7 @@ def _json(text: str) -> Iterator[Row]:
     try:
         whole = parse_json(text)
     except ValueError as error:
-        if text.lstrip().startswith("["):
+        if _SPREAD.match(text):
             raise ValueError(f"line {getattr(error, 'lineno', 1)}: {_not_json(error)}") from None
     else:
         if isinstance(whole, list):
@@ -106,7 +108,7 @@ def _json(text: str) -> Iterator[Row]:
 def _items(text: str, values: list[Any]) -> Iterator[Row]:
     decoder, start, end, line = json.JSONDecoder(), 0, text.index("[") + 1, 1
     for number, value in enumerate(values, 1):
-        gap = _GAP.match(text, end)
+        gap = GAP.match(text, end)
         assert gap
         line += text.count("\n", start, gap.end())
         start = gap.end()
@@ -169,11 +171,11 @@ def _constructed(document: yaml.Node) -> Any:
         raise ValueError(f"{place}: it holds a value that JSON cannot, or that does not fit its tag") from None
 
 
-def _table(text: str, keys: tuple[str, ...], columns: Columns) -> Iterator[Row]:
+def _table(text: str, keys: tuple[str, ...], columns: Columns | None) -> Iterator[Row]:
     csv.field_size_limit(_CELL_LIMIT)
     lines = io.StringIO(text).readlines()
-    separator, header, above = _header(lines, [*(columns[key] for key in keys if key in columns), *keys])
-    fields = {name: field for field, name in columns.items()}
+    separator, header, above = _header(lines, keys, columns)
+    fields = {name: field for field, name in (columns or {}).items()}
     if twice := {name for name, count in Counter(header).items() if name and count > 1}:
         raise ValueError(f"line {above}: two columns are called `{min(twice)}`")
     # Strict, or a quote that is never closed would swallow the rows below it.
@@ -198,15 +200,16 @@ def _not_a_table(error: csv.Error) -> str:
     return "a cell that begins with a quote must end with one, and double any within"
 
 
-def _header(lines: list[str], keys: list[str]) -> tuple[str, list[str], int]:
+def _header(lines: list[str], keys: tuple[str, ...], columns: Columns | None) -> tuple[str, list[str], int]:
     """Its separator, its names and its line's number."""
+    sought = [*(columns[key] for key in keys if columns and key in columns), *keys]
     for separator in ",;\t|":
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         for cells in reader:
-            if set(keys) & set(names := [cell.strip().lower() for cell in cells]):
+            if set(sought) & set(names := [cell.strip().lower() for cell in cells]):
                 return separator, names, reader.line_num
-    hint = ". If it has another name, use --column" if keys == ["instruction"] else ""
-    raise ValueError(f"line 1: no header names a column `{keys[0]}`{hint}")
+    hint = ". If it has another name, use --column" if columns is not None and keys[0] not in columns else ""
+    raise ValueError(f"line 1: no header names a column `{sought[0]}`{hint}")
 
 
 def _cell(column: str, text: str) -> Any:

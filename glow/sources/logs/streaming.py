@@ -10,11 +10,10 @@ from pydantic_core import from_json
 
 from glow.errors import GlowError
 from glow.records import parse_json
-from glow.sources.rows import Row
+from glow.sources.rows import GAP, Row
 
 _LONGEST = 2**28
 _DOCUMENT = re.compile(r"\s*(\[\s*([{\[\]]|$)|\{)")
-_GAP = re.compile(r"[\s,]*")
 _TOO_LONG = f"it holds a JSON value of over {_LONGEST >> 20} MB, so save it with one record a line"
 
 
@@ -59,7 +58,7 @@ def _document(text: str) -> Iterator[Row]:
         raise GlowError(_TOO_LONG)
     is_array = text.lstrip().startswith("[")
     decoder, start, end, line = json.JSONDecoder(), 0, text.index("[") + 1 if is_array else 0, 1
-    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+    while (gap := GAP.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())
         start = gap.end()
         if text[start] == ("]" if is_array else "["):

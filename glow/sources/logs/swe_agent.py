@@ -52,7 +52,7 @@ def _run(log: Log, record: Entry) -> Iterator[Run | Growing]:
         raise ValueError("it holds no message with the task")
     task = next((found[1] for pattern in _TASKS if (found := pattern.search(prompts[-1]))), prompts[-1])
     work = _steps(record["trajectory"]) if record.get("trajectory") else _conversation(messages[start:])
-    named = re.sub(r"(\.traj)?(\.jsonl?)?$", "", plain_name(log.path).name) if log.source else None
+    named = re.sub(r"(?i)(\.traj)?(\.jsonl?)?$", "", plain_name(log.path).name) if log.source else None
     instance, info = record.get("instance_id") or named, record.get("info") or {}
     for run in runs_of([Event("ask", task, instance, session=instance), *work], whole=True):
         patch = clipped(as_text(info.get("submission"))) or None
