@@ -202,6 +202,29 @@ def test_a_full_queue_refuses_and_waiting_requests_share_a_batch(monkeypatch, tm
     assert batches == [list("abcde"), ["broken"], ["g"]]
 
 
+def test_a_lone_worker_answers_one_request_while_it_embeds_another(tmp_path):
+    began, overtaken, answer = threading.Event(), threading.Event(), Workspace(tmp_path).recall("")
+    slow, finished = "slow " * 1000, []
+
+    def recall(instructions, k, budget):
+        if instructions == [slow]:
+            began.set()
+            overtaken.wait(10)
+        finished.extend(instructions)
+        return [answer]
+
+    async def ask():
+        queue, served = batcher.Batcher(), Served("hash", 1, None, recall, dict, quick=True)
+        first = asyncio.create_task(queue.recall(served, [slow], batcher.Limits(1, None)))
+        await asyncio.to_thread(began.wait)
+        await queue.recall(served, ["short"], batcher.Limits(1, None))
+        overtaken.set()
+        await first
+
+    asyncio.run(ask())
+    assert finished == ["short", slow]
+
+
 def test_the_recall_log_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setitem(_KEPT, "recalls", 10)
     traffic = Workspace(tmp_path).traffic

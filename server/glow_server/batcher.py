@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import parent_process
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -17,6 +18,8 @@ from glow_server.live import Served
 QUEUE = 512
 MOST_PRIORS = 20
 _MICRO_BATCH = 16
+_LANES = 2
+"""ONNX Runtime lets go of the GIL, so one micro-batch can be embedded while another is ranked."""
 _SHORT, _LONG = 300, 4000
 _CACHED = 1024
 """An answer takes about 5 kB."""
@@ -42,8 +45,9 @@ class Batcher:
 
     def __init__(self) -> None:
         self._waiting = deque[_Job]()
-        self._thread = ThreadPoolExecutor(1)
-        self._working: asyncio.Task[None] | None = None
+        self._lanes = 1 if parent_process() else _LANES  # Several workers fill the cores by themselves.
+        self._threads = ThreadPoolExecutor(self._lanes)
+        self._working: list[asyncio.Task[None]] = []
         self._cache = LRUCache[tuple[str, int, Limits, bytes], Recall](_CACHED)
         self._requests = 0
 
@@ -72,14 +76,15 @@ class Batcher:
     def _ask(self, served: Served, limits: Limits, instruction: str) -> asyncio.Future[Recall]:
         job = _Job(served, limits, instruction, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
-        if self._working is None or self._working.done():
-            self._working = asyncio.create_task(self._work())
+        self._working = [lane for lane in self._working if not lane.done()]
+        if len(self._working) < (self._lanes if served.quick else 1):
+            self._working.append(asyncio.create_task(self._work()))
         return job.answer
 
     async def _route(self, served: Served, texts: list[str], limits: Limits) -> list[Recall]:
         if served.quick and self._requests == 1 and sum(map(len, texts)) <= _SHORT:
             return served.recall(texts, *limits)  # Waking another thread would cost half as much again as the answer.
-        return await asyncio.get_running_loop().run_in_executor(self._thread, served.recall, texts, *limits)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, served.recall, texts, *limits)
 
     async def _work(self) -> None:
         while self._waiting:
