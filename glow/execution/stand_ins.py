@@ -15,7 +15,7 @@ _VALUE = r"([\w-]+(?: [\w-]+){0,2})"
 def acted_out(examples: Sequence[Example], instruction: str) -> list[Example]:
     """Three turns or more, with made-up values. An example that is worded like the task comes last, with the task's."""
     names = cycle(_NAMES)
-    fitting = [_filled(example, found) for example in examples if (found := _values(example, instruction))][:1]
+    fitting = [_filled(example, found) for example in examples if (found := values_for(example, instruction))][:1]
     shown = islice(cycle(examples), max(len(examples), _TURNS - len(fitting)))
     return [*(_filled(example, names) for example in shown), *fitting]
 
@@ -26,7 +26,8 @@ def _blanks(example: Example) -> list[str]:
     return sorted((blank for blank in quoted if blank in example.instruction), key=example.instruction.index)
 
 
-def _values(example: Example, instruction: str) -> Sequence[str]:
+def values_for(example: Example, instruction: str) -> Sequence[str]:
+    """What the instruction has in the example's blanks; nothing if it is worded otherwise."""
     pattern = re.escape(example.instruction)
     for blank in _blanks(example):
         pattern = pattern.replace(re.escape(blank), _VALUE, 1)
