@@ -233,6 +233,7 @@ def test_a_plan_that_stays_invalid_gives_way_to_the_plain_team(glow, answers, mo
     answers(lambda attempt: "yes")
     endpoint = model(reply)
     result = glow("solve", "Well?", *AGENT, "--agents", 3, "--plan", "--json")
+    assert "Planning a team for 1 task" in result.err
     assert flaw in result.err and "plain team" in result.err and len(endpoint.requests) == 2
     assert result.data["tasks"][0]["plan"] is None and len(result.data["tasks"][0]["answers"]) == 3
 

@@ -57,6 +57,7 @@ class Teams:
             meta, instruction = question
             return plan(planner, meta, scrub(instruction), [self._priors[each.family] for each in offered[instruction]])
 
+        log.info("Planning a team for %s", counted(len(tasks), "task"))
         with ThreadPoolExecutor(self.workspace.settings.run.workers) as threads:
             written = dict(zip(dict.fromkeys(asked), threads.map(ask, dict.fromkeys(asked)), strict=True))
         plans = [written[question] for question in asked]
