@@ -51,11 +51,11 @@ def scope(prior: Prior) -> list[str]:
     ]
 
 
-def whole_text(prior: Prior) -> str:
-    """With all else that an import, screening or feedback brings, so that a change to any of it shows in a diff."""
+def whole_text(prior: Prior, for_a_diff: bool = True) -> str:
+    """With all else that an import, screening or feedback brings. In a diff, a hash shows that its cues changed."""
     front = {"description": prior.when, **prior.front_matter} if prior.imported else {}
     lines = [*scope(prior), *(f"{key}: {as_text(value)}" for key, value in front.items())]
     lines += [f"File {name}: {file.hash[:12]}{', executable' * file.executable}" for name, file in prior.files.items()]
     routing = [f"Routing, {kind}: {one_line(text)}" for kind, texts in prior.routing.items() for text in sorted(texts)]
-    following = [f"Followed step by step, with the cues {cues[:12]}" for cues in prior.following_hash]
+    following = ["Followed step by step" + f", with the cues {cues[:12]}" * for_a_diff for cues in prior.following_hash]
     return "\n\n".join(filter(None, ["\n".join(lines), prior.text, "\n".join([*following, *routing])]))

@@ -21,8 +21,8 @@ _REDRAW_SECONDS = 0.2
 class ProgressDisplay:
     """Words each stage's state, and shows nothing. `spent` says what the call has spent so far."""
 
-    def __init__(self, spent: Callable[[], str] | None = None) -> None:
-        self._spent = spent
+    def __init__(self, spent: Callable[[], str] | None = None, at_once: int = 1) -> None:
+        self._spent, self._at_once = spent, at_once
         self._started = self._shown = time.monotonic()
 
     def __call__(self, stage: str, done: int, total: int, unit: str = "runs") -> None:
@@ -42,7 +42,9 @@ class ProgressDisplay:
         """Take away what is still shown."""
 
     def _left(self, done: int, total: int) -> str:
-        return f", {duration((time.monotonic() - self._started) * (total - done) / done)} left" if done else ""
+        if done < self._at_once:  # The first to end has taken as long as all that started with it.
+            return ""
+        return f", {duration((time.monotonic() - self._started) * (total - done) / done)} left"
 
     def _is_due(self, seconds: float) -> bool:
         if is_due := time.monotonic() - self._shown > seconds:
@@ -59,8 +61,8 @@ class ProgressDisplay:
 class _OnStderr(ProgressDisplay):
     """A bar for each stage on a terminal, and a line now and then anywhere else."""
 
-    def __init__(self, spent: Callable[[], str] | None) -> None:
-        super().__init__(spent)
+    def __init__(self, spent: Callable[[], str] | None, at_once: int) -> None:
+        super().__init__(spent, at_once)
         columns = TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[state]}")
         self._bar = Progress(*columns, console=stderr, transient=True, redirect_stdout=False)
         self._task = self._bar.add_task("", state="")
@@ -102,7 +104,8 @@ class _InNotebook(ProgressDisplay):
             self._line = import_module("IPython.display").display(page, raw=True, display_id=True)
 
 
-def open_progress(is_shown: bool, spent: Callable[[], str] | None = None) -> ProgressDisplay:
+def open_progress(is_shown: bool, spent: Callable[[], str] | None = None, at_once: int = 1) -> ProgressDisplay:
+    """`at_once` is how many runs are made at a time."""
     if not is_shown:
         return ProgressDisplay()
-    return _InNotebook(spent) if stderr.is_jupyter else _OnStderr(spent)
+    return _InNotebook(spent, at_once) if stderr.is_jupyter else _OnStderr(spent, at_once)

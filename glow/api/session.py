@@ -106,7 +106,9 @@ class AgentCall:
         with (
             open_pool(parts.settings.run.workers, options.get("scheduler")) as pool,
             open_job(parts.private_store, runner, name, version, fresh, self._dry_run) as job,
-            closing(open_progress(self._shows_progress, lambda: f"{spending(budget.usage)} spent")) as progress,
+            closing(
+                open_progress(self._shows_progress, lambda: f"{spending(budget.usage)} spent", pool.size)
+            ) as progress,
             resumable(),
         ):
             yield Executor(runner, job, parts.private_store, parts.runs, pool, budget, progress, self._work_check())

@@ -44,7 +44,7 @@ def design(
         raise GlowError("The library was trained or gated on every one of these tasks: give hold-out tasks.")
     warn_left_out(known, "task", "that the library was trained or gated on")
     *others, (name, library) = libraries.items()
-    if not library.priors:
+    if not library.priors and set(arms) != {"none"}:
         log.warning("There are no family priors in %s. `--draft` or `--version N` measures another library.", name)
 
     def arm_of(arm: str, library: Library) -> ArmContexts:

@@ -45,7 +45,7 @@ def library(found: LibraryContents, json: bool) -> None:
 
 
 def _section(found: Prior) -> str:
-    return f"# {found.name}\n\n{whole_text(found)}\n\nSuccess: {success(found)}."
+    return f"# {found.name}\n\n{whole_text(found, for_a_diff=False)}\n\nSuccess: {success(found)}."
 
 
 def diff(found: Diff, json: bool) -> None:

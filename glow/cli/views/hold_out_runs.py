@@ -20,7 +20,8 @@ _MOST_TASKS = 50
 def hold_out_runs(result: Evaluation, selections: Sequence[str]) -> None:
     chosen = {id(task): task for which in selections for task in result.select(which)}
     for task in list(chosen.values())[:_MOST_TASKS]:
-        say(f"\nTask {result.titles[task.id]}, served {task.family or 'the base prior alone'}")
+        served = f", served {task.family or 'no family prior'}" * (len(result.arms) > 1)
+        say(f"\nTask {result.titles[task.id]}{served}")
         if task.instruction not in result.titles[task.id]:
             say(task.instruction[:300] + "..." * (len(task.instruction) > 300))
         arms, columns = list(task.columns), task.columns

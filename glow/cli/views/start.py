@@ -71,12 +71,8 @@ def evaluation(result: Evaluation, show: Sequence[str], report: Path | None, jso
     if paid := result.team_over_vote:
         say(f"team over vote: {points(paid.lift, paid.ci)}{_and_saved(paid.saving)}")
     _other_agent(result)
-    say()
-    shown = result.families[:_FAMILY_ROWS]
-    table(["Family served", "Tasks", *result.arms], ([f.name, f.n, *map(percent, f.hard.values())] for f in shown))
-    if hidden := len(result.families) - len(shown):
-        say(f"--report and --json show {counted(hidden, 'more family')}.")
-    say(f"Recall abstained on {percent(result.abstained)} of the tasks.")
+    if len(result.arms) > 1:  # The arm `none` alone is served nothing.
+        _families(result)
     for why, tasks in {"trained or gated on": result.left_out_tasks, "with errors": result.error_tasks}.items():
         if tasks:
             say(f"Left out {counted(len(tasks), 'task')} {why}: {result.named(tasks)}.")
@@ -85,6 +81,15 @@ def evaluation(result: Evaluation, show: Sequence[str], report: Path | None, jso
         if report
         else "Next: `glow serve` serves the library. `--report FILE` plots a result, and `--show broken` prints runs."
     )
+
+
+def _families(result: Evaluation) -> None:
+    say()
+    shown = result.families[:_FAMILY_ROWS]
+    table(["Family served", "Tasks", *result.arms], ([f.name, f.n, *map(percent, f.hard.values())] for f in shown))
+    if hidden := len(result.families) - len(shown):
+        say(f"--report and --json show {counted(hidden, 'more family')}.")
+    say(f"Recall abstained on {percent(result.abstained)} of the tasks.")
 
 
 def _savings(result: Evaluation, of_other: bool = False) -> None:
