@@ -96,6 +96,35 @@ def test_a_quotation_a_date_and_a_name_take_their_forms_in_any_order(library):
     assert json.dumps({"title": answer.values["title"], "day": "2019-07-07", "guest": "gus.zane"}) in answer.context
 
 
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("shop"))
+    for size, name in enumerate(["Boris", "Chen", "Dara", "Emil"], 11):
+        workspace.ingest([solved(f"Refund the last order of customer {name}.", f"refund(customer='{name}')")])
+        workspace.ingest([solved(f"Print {size} more price tags.", f"print_tags(copies={size})")])
+    for word in ("amber", "basil", "cedar"):
+        workspace.ingest([solved(f"Make the shelf label for '{word}'.", f"label(text='{word}')")])
+        workspace.ingest([solved(f"Spell '{word}' over the radio.", f"spell(text='{word}')")])
+    workspace.consolidate()
+    workspace.commit(unverified=True)
+    return workspace
+
+
+@pytest.mark.parametrize(
+    ("asked", "values"),
+    [
+        ("Refund Ada's last order.", {"customer": "Ada"}),
+        ("Print more price tags, we need 40 of them.", {"copies": "40"}),
+        ("Make the shelf label for quartz.", {"text": "quartz"}),
+        ("Refund Ada's last order, as Gus asked.", {}),
+        ("Kindly refund the last order.", {}),
+        ("Print more price tags, we need 40 by 9 sharp.", {}),
+    ],
+)
+def test_the_only_name_or_number_is_found_in_any_wording_and_a_value_without_its_usual_quotes(shop, asked, values):
+    assert shop.recall(asked).values == values
+
+
 def test_the_input_fills_what_the_instruction_leaves_open(library):
     answer = library.recall("Book a room for 'Audit' on May 2", input={"guest": "kim.lee", "title": "Other"})
     assert answer.values == {"title": "Audit", "date": "2019-05-02", "guest": "kim.lee"}

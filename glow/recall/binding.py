@@ -2,6 +2,7 @@
 
 Each stretch of the request that could be a value is scored for each slot: by whether it is of the slot's kind, and by
 the words around it. The best pairs are taken first. Where two stretches suit a slot equally, it stays open.
+A slot that is left may take the request's only number or name.
 """
 
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from glow.recall.forms import DATES, in_form
-from glow.recall.kinds import EDGE, VALUE, Lexicon, Profile, SlotProfile, neighbours, shape
+from glow.recall.kinds import EDGE, VALUE, Lexicon, Profile, SlotProfile, looks_of, neighbours, shape
 from glow.records import as_text
 from glow.text.words import FILL, QUOTES, in_ascii
 
@@ -103,6 +104,10 @@ class Reading:
                 undecided.add(place)
             elif (value := self._value(slot, stretch)) is not None:
                 taken[slot.name], values[slot.name] = stretch, value
+        for slot in profile.slots:
+            is_open = slot.name not in taken and not undecided and slot.name not in self._fields
+            if is_open and (sole := self._sole(slot, profile, taken)) and (value := self._value(slot, sole)):
+                taken[slot.name], values[slot.name] = sole, value
         used = {at for stretch in taken.values() for at in range(stretch.first, stretch.last)}
         missing = profile.least - len({stretch[:2] for stretch in taken.values()}) - len(undecided)
         left_over = not undecided and any(
@@ -144,10 +149,27 @@ class Reading:
         if shape(value) not in slot.kind.shapes or len(value) > slot.kind.longest + (3 if slot.is_open else 1):
             return 0
         if owners or (slot.quoted == slot.uses and source != "quoted"):
-            return _FOREIGN + context if is_framed and slot.is_open else 0
+            return _FOREIGN + context if is_framed and (slot.is_open or not owners) else 0
         # A word is told from other new words by its neighbours alone. An address or a code speaks for itself.
         is_a_name = slot.takes_names and first > 0 and self._stated(stretch).istitle()
         return _NEW + context + (not shape(value) <= {"word", "number"}) + 0.5 * is_a_name - 0.4 * (not is_framed)
+
+    def _sole(self, slot: SlotProfile, profile: Profile, taken: dict[str, _Stretch]) -> _Stretch | None:
+        """The request's only number or name needs no telling neighbours, if only this slot takes such a thing."""
+        if not slot.looks or slot.is_date or sum(other.looks == slot.looks for other in profile.slots) > 1:
+            return None
+
+        def has_looks(at: int) -> bool:
+            starts_a_sentence = not at or self._frame[at - 1] in (EDGE, ":")
+            stated = self.text[self._tokens[at].start : self._tokens[at].end]
+            return looks_of(stated) == slot.looks and not (slot.looks == "name" and starts_a_sentence)
+
+        runs = [list(places) for alike, places in groupby(range(len(self._tokens)), key=has_looks) if alike]
+        if len(runs) != 1 or not self._closed.isdisjoint(runs[0]) or len(runs[0]) > slot.kind.longest:
+            return None
+        stretch = self._stretch(runs[0][0], runs[0][-1] + 1, "new")
+        is_new = set(self._frame[stretch.first : stretch.last]) == {VALUE} and stretch.value not in self._lexicon.owners
+        return stretch if is_new and _is_free(slot, stretch, taken) else None
 
     def _stated(self, stretch: _Stretch) -> str:
         return self.text[self._tokens[stretch.first].start : self._tokens[stretch.last - 1].end]
