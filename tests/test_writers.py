@@ -122,6 +122,17 @@ def test_a_query_family_is_one_example_for_each_form_and_no_prose(tmp_path: Path
     assert prior.text == Blocks(examples=[each.model_dump() for each in examples]).render()
 
 
+def test_a_refusal_is_a_pitfall_only_for_a_tool_of_the_procedure(tmp_path: Path) -> None:
+    stray = ("buy(sku='K1')", "Error: there is no such sku.")
+    said = "Error: there is no such ticket_id."
+    passes = [run(f"Close ticket T{n}0", (f"close(ticket_id='T{n}0')", "Closed."), ("sign()", "OK")) for n in (1, 2, 3)]
+    failures = [run(f"Close ticket T{n}0", stray, (f"close(ticket_id='T{n}0')", said), success=False) for n in (1, 2)]
+    (prior,) = library_of(tmp_path, [*passes, *failures]).priors
+    assert Procedure.of(prior.blocks).pitfalls == [
+        'Check the arguments of `close`: it was refused with "Error: there is no such ticket_id".'
+    ]
+
+
 def test_tool_steps_keep_their_order_and_say_where_values_come_from(tmp_path: Path) -> None:
     failures = [refund(number, "verify", success=False) for number in (4, 5)]
     (prior,) = library_of(tmp_path, [refund(1), refund(2), refund(3), *failures]).priors

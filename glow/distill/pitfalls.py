@@ -43,7 +43,8 @@ def complaint(move: Move, run: Run) -> str:
     if quotes(line, run.feedback) or quotes(run.feedback, line):
         return ""
     values = {slot.value.lower(): placeholder(slot.role) for slot in move.action.slots if len(slot.value) > 2}
-    return clip(without_values(substitute(line, values)), 14).replace('"', "'")
+    names = " ".join(slot.role for slot in move.action.slots)  # Such as `order_id`, which looks like a value.
+    return clip(without_values(substitute(line, values), unless_in=names), 14).replace('"', "'")
 
 
 def only_in_failures(operation: str) -> str:
@@ -55,7 +56,7 @@ def _refusal_rule(move: Move, run: Run) -> str:
     if is_outage(move.observation):
         return ""
     if len((said := complaint(move, run)).split()) > 2:
-        return f'Check the arguments of `{move.operation}`: it was refused with "{said}".'
+        return f'Check the arguments of `{move.operation}`: it was refused with "{said.rstrip(".")}".'
     return f"Check the arguments of `{move.operation}`: it was refused." if move.action.has_named_arguments else ""
 
 
@@ -78,6 +79,7 @@ class _PassingHabits:
         self._searching = searching
         traces = [[move for move in essential(run, searching) if not move.searches] for run in passes]
         self._used = {move.operation for run in passes for move in moves(run)}
+        self._needed = {move.operation for trace in traces for move in trace}
         counts = [Counter(move.operation for move in trace) for trace in traces]
         shortest = min(traces, key=len)
         lookups = {move.operation for move in shortest if move.action.is_lookup}
@@ -114,8 +116,8 @@ class _PassingHabits:
             elif wrong := self._wrong_value(move, run):
                 rule = f"`{name}` only the {wrong} that the task names."
                 yield wrong, f"Give {rule}" if move.action.has_named_arguments else rule
-            elif move.refused and name not in self._searching and (rule := _refusal_rule(move, run)):
-                yield name, rule
+            elif move.refused and name in self._needed - self._searching and (rule := _refusal_rule(move, run)):
+                yield name, rule  # For a tool outside the procedure, it would read as advice to call that tool.
             elif not (move.refused or move.action.is_lookup or name in self._used or name in self._searching):
                 yield name, only_in_failures(name)
             done[name] += not move.refused
