@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from endpoint import Endpoint
 from fastapi.testclient import TestClient
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
@@ -12,7 +13,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from serving import ASKS_HEAT, ASKS_NOTHING, HEAT
 
-from glow import GlowError
+from glow import AsyncClient, Client, GlowError
 from glow.serving.spans import traced
 from glow_server.app import make_app
 
@@ -58,6 +59,21 @@ def test_a_recall_and_its_feedback_share_an_id_and_join_the_callers_trace(http, 
         "glow.feedback.steps": 4,
         "glow.feedback.inferred": False,
     }
+
+
+def test_both_clients_send_the_trace_that_they_are_called_in(exporter):
+    async def report(url):
+        async with AsyncClient(url, "any") as client:
+            await client.feedback("id", True)
+
+    with Endpoint() as endpoint, Client(endpoint.url, "any") as client:
+        endpoint.embed = {"added": 1}
+        client.feedback("id", True)
+        with trace.get_tracer("agent").start_as_current_span("task") as task:
+            client.feedback("id", True)
+            asyncio.run(report(endpoint.url))
+    sent = [headers.get("traceparent", "")[3:35] for _, headers in endpoint.seen]
+    assert sent == ["", *[f"{task.get_span_context().trace_id:032x}"] * 2]
 
 
 def test_a_batch_in_the_callers_process_is_one_span_under_the_callers(workspace, exporter):

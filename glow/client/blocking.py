@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import httpx2
 
 from glow.client.calls import TIMEOUT, AsyncClient
+from glow.client.wire import trace_headers
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -18,7 +19,7 @@ class _Calls(AsyncClient):
         self._blocking = httpx2.Client(**options)
 
     async def _send(self, path: str, content: str) -> httpx2.Response:
-        return self._blocking.post(path, content=content)
+        return self._blocking.post(path, content=content, headers=trace_headers())
 
     def _result(self, call: Coroutine[Any, Any, Any]) -> Any:
         return _finish(call)

@@ -13,7 +13,7 @@ import httpx2
 from pydantic import JsonValue
 
 from glow.client.episode import Answer, Episode
-from glow.client.wire import Failed, explained, http_options, pieces
+from glow.client.wire import Failed, explained, http_options, pieces, trace_headers
 from glow.context import weave
 from glow.errors import GlowError, NotFound
 from glow.projects import is_path, project_of
@@ -217,7 +217,7 @@ class AsyncClient:
         self._http = httpx2.AsyncClient(**options)
 
     async def _send(self, path: str, content: str) -> httpx2.Response:
-        return await self._http.post(path, content=content)
+        return await self._http.post(path, content=content, headers=trace_headers())
 
 
 def _as_row(query: Query) -> object:

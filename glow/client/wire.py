@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -39,6 +40,16 @@ def http_options(url: str, token: str | None, timeout: float) -> dict[str, Any]:
     headers = {"Authorization": f"Bearer {token}".encode()} if token else {}
     # A proxy would take a loopback address for its own.
     return {"base_url": address, "headers": headers, "timeout": timeout, "trust_env": address.host not in _LOOPBACK}
+
+
+def trace_headers() -> dict[str, str]:
+    """They put the server's spans into the caller's trace. Whoever has a span has imported OpenTelemetry."""
+    headers: dict[str, str] = {}
+    if "opentelemetry.trace" in sys.modules:
+        from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+        TraceContextTextMapPropagator().inject(headers)
+    return headers
 
 
 @contextmanager
