@@ -26,6 +26,11 @@ def ids(name):
     return [task["id"] for task in HOLDOUT if task["id"].startswith(name)]
 
 
+def test_the_agent_alone_is_reported_without_a_word_of_priors(glow, agent):
+    result = glow("eval", write("holdout.jsonl", HOLDOUT), *AGENT, "--arms", "none", "--show", "all")
+    assert "\nnone " in result.out and not re.search("prior|abstained", result.out + result.err)
+
+
 def test_the_default_pair_says_what_was_fixed_and_broken_and_in_which_family(evaluate, agent):
     agent.passes = lambda attempt: advised(attempt) != (kind(attempt) != "refund")
     result = evaluate().data

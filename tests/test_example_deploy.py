@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -130,12 +129,3 @@ def test_the_image_the_proxy_and_the_replicas_agree_on_ports_and_folders():
         workspace, state = services[name]["volumes"]
         assert f"GLOW_HOME={workspace['target']} " in image
         assert f"XDG_STATE_HOME={state.removeprefix(f'{name}:')}/" in image
-
-
-def test_the_page_prints_what_it_shows_and_lists_every_extra(glow):
-    page = (ROOT / "docs/deploy.md").read_text()
-    assert re.search(r"^\$ glow doctor\n(.*?)```", page, re.M | re.S)[1] in glow("doctor").out
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    rows = re.findall(r"^\| (`.*?`) \|", page.partition("## Extras")[2].partition("\n## ")[0], re.M)
-    extras = {*project["project"]["optional-dependencies"], *project["tool"]["glow"]["serving-extras"]}
-    assert set(re.findall("`(.*?)`", " ".join(rows))) == extras

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import simulated
 import transcripts
+from manual import examples, shows
+from outside import DATA, needs_data
 from samples import LOGS
 
 from glow import Workspace
@@ -43,6 +45,14 @@ def shell(glow, tmp_path):
 def tasks(glow):
     simulated.write("tasks.jsonl", simulated.tasks(30, kinds=["refund"]))
     simulated.write("holdout.jsonl", simulated.tasks(8, start=60, kinds=["refund"]))
+
+
+@needs_data("alfworld")
+def test_the_leading_prior_is_what_the_recorded_runs_give(glow):
+    leading = next(examples(README))
+    for words in (["ingest", DATA / "alfworld/runs.jsonl"], ["consolidate"], ["commit", "--unverified"]):
+        assert glow(*words).code == 0
+    assert shows(glow(*shlex.split(leading.code)[1:]).out, leading.shown)
 
 
 def test_ten_lines_of_python_lead_from_tasks_to_a_measured_lift(tasks, capsys):

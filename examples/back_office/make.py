@@ -9,7 +9,7 @@ from typing import Any
 
 from examples.back_office.shop import ACCOUNTS, ORDERS, SKUS, SUPPLIERS, UNITS
 
-SPLITS = {"train": 5, "gate": 6, "holdout": 5}
+SPLITS = {"train": 5, "gate": 6, "holdout": 8}
 """Tasks of each kind. Within a kind, no item or customer is in two splits."""
 
 WORDINGS = {

@@ -22,12 +22,13 @@ PARAMETERS = {
 _IDS = {"sku": UNITS, "customer_id": ORDERS, "order_id": ORDERS.values(), "supplier_id": SUPPLIERS.values()}
 _CONFIRMATIONS = {
     "answer": "Sent.",
-    "pack": "status: packed, not shipped",
+    "pack": "status: packed",
     "purchase": "status: purchased",
-    "receive_return": "status: returned, not refunded",
+    "receive_return": "status: returned",
     "refund": "status: refunded",
     "ship": "status: shipped",
 }
+_ANSWER = re.compile(r"\W*(answer)\(((?:text=)?[\"'].*)\)", re.S)
 _INNERMOST_CALL = re.compile(r"(\w+)\(([^()]*)\)")
 
 
@@ -44,14 +45,15 @@ class Office:
         self.answer: str | None = None
 
     def step(self, reply: str) -> tuple[str, str]:
-        call = _INNERMOST_CALL.search(reply)
+        call = _ANSWER.match(reply) or _INNERMOST_CALL.search(reply)
         tool, inside = call.groups() if call else ("answer", reply)
         if tool not in PARAMETERS:
             return f"{tool}({inside})", f"Error: there is no tool {tool}."
         parts = [inside] if tool == "answer" else inside.split(",")
         if len(parts) != len(PARAMETERS[tool]):
             return f"{tool}({inside})", f"Error: {tool} takes {', '.join(PARAMETERS[tool])}."
-        values = [re.sub(r"^\s*\w+\s*[=:]", "", part).strip(" '\"") for part in parts]
+        label = r"^\s*text\s*=" if tool == "answer" else r"^\s*\w+\s*[=:]"
+        values = [re.sub(label, "", part).strip(" '\"") for part in parts]
         given = dict(zip(PARAMETERS[tool], values, strict=True))
         action = f"{tool}({', '.join(f'{name}={value!r}' for name, value in given.items())})"
         if unknown := [name for name in given if name in _IDS and given[name] not in _IDS[name]]:
@@ -73,7 +75,7 @@ class Office:
             case "last_order":
                 return f"order_id: {ORDERS[value]}"
             case "ship" if f"pack {value}" not in self.changes:
-                return "Error: the order is not packed."
+                return "Error: the order is not ready to ship."
             case "refund" if f"receive_return {value}" not in self.changes:
                 return "Error: the goods have not come back."
             case "answer":

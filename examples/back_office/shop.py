@@ -2,8 +2,9 @@
 
 import random
 
-ITEMS = "hammer wrench ladder bucket shovel lantern helmet rope chisel pallet funnel anvil drill crowbar magnet tarp"
-CUSTOMERS = "Ada Boris Chen Dara Emil Farah Gus Hana Ivan Jules Kofi Lena Milo Nora Omar Priya"
+ITEMS = """anvil bucket chisel clamp crowbar drill funnel hammer helmet ladder lantern magnet mallet pallet rope shovel
+tarp trowel wrench"""
+CUSTOMERS = "Ada Boris Chen Dara Emil Farah Gus Hana Ivan Jules Kofi Lena Milo Nora Omar Priya Rosa Sven Tariq"
 
 _numbers = iter(random.Random(0).sample(range(100, 1000), 900))
 SKUS = {item: f"K{next(_numbers)}" for item in ITEMS.split()}
