@@ -149,6 +149,30 @@ def check_learning() -> None:
     expect("</html>" in report, "eval writes its report", report)
 
 
+def check_logs() -> None:
+    """From a made-up conversation with Claude Code to the hook that it would run."""
+    project, home = Path("shop").absolute(), Path("from-logs").absolute()
+    call = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": "pytest -q"}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": "2 passed"}
+    for folder in (project, home, home / "logs"):
+        folder.mkdir()
+    for part in ("cart", "menu", "search"):
+        turns = [("user", f"The {part} page is broken, please mend it."), ("assistant", [call]), ("user", [result])]
+        about = {"sessionId": part, "cwd": str(project), "timestamp": "2026-03-01T10:00:00Z"}
+        records = (
+            about | {"type": role, "uuid": f"{part}-{number}", "message": {"role": role, "content": content}}
+            for number, (role, content) in enumerate(turns)
+        )
+        (home / "logs" / f"{part}.jsonl").write_text("\n".join(map(json.dumps, records)), encoding="utf-8")
+    there = ("env", "-C", str(home), f"CLAUDE_CONFIG_DIR={home / 'claude'}", "glow")
+    for words in (("ingest", "logs"), ("consolidate",), ("review", "--keep-rest", "--install")):
+        run(*there, *words)
+    settings = json.loads((home / "claude/settings.json").read_text(encoding="utf-8"))
+    event = {"hook_event_name": "UserPromptSubmit", "prompt": "Add a field.", "cwd": str(project), "session_id": "new"}
+    hooked = run("sh", "-c", settings["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"], given=json.dumps(event))
+    expect("pytest -q" in hooked.stdout, "the installed hook gives a project the command that its logs show", hooked)
+
+
 def check_serving(root: Path, asked: str, wanted: str) -> None:
     fetch = build_opener(ProxyHandler({})).open
     with subprocess.Popen(["glow", "serve", "--port", "0", "--json"], stdout=subprocess.PIPE) as server:
@@ -190,6 +214,7 @@ if __name__ == "__main__":
     else:
         run("glow", "init")
         check_learning()
+        check_logs()
         check_serving(options.root, ASKED, "shorten")
         check_languages(options.root)
         check_extras()

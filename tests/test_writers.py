@@ -133,6 +133,17 @@ def test_a_refusal_is_a_pitfall_only_for_a_tool_of_the_procedure(tmp_path: Path)
     ]
 
 
+@pytest.mark.parametrize(("is_stated", "lead"), [(False, ""), (True, "If needed: ")])
+def test_a_lookup_is_optional_only_if_requests_state_its_result(tmp_path: Path, is_stated: bool, lead: str) -> None:
+    runs = []
+    for number, name in enumerate(["Ada", "Boris", "Chen", "Dara", "Emil"], 101):
+        lookup = [(f"find_customer(name='{name}')", f"customer_id: C{number}")] * (number < 104)
+        asked = f"Close the account of {name}" + f", C{number}" * (is_stated and not lookup)
+        runs.append(run(asked, *lookup, (f"close_account(customer_id='C{number}')", "Closed.")))
+    (prior,) = library_of(tmp_path, runs).priors
+    assert f"1. {lead}`find_customer(" in prior.text
+
+
 def test_tool_steps_keep_their_order_and_say_where_values_come_from(tmp_path: Path) -> None:
     failures = [refund(number, "verify", success=False) for number in (4, 5)]
     (prior,) = library_of(tmp_path, [refund(1), refund(2), refund(3), *failures]).priors

@@ -1,4 +1,4 @@
-"""Write the demo's stream into a folder: a small SQLite warehouse, and questions about it in eight kinds.
+"""Write a small SQLite warehouse into a folder, with questions about it in eight kinds.
 
 The reference queries give each task its `expected` rows. Neither the model nor GLoW ever sees them.
 """

@@ -133,7 +133,7 @@ def textworld_express(data: Path, scratch: Path) -> TaskSet:
 
 
 def warehouse(data: Path, scratch: Path) -> TaskSet:
-    """The demo's questions, which are made up and need no data."""
+    """Questions that are made up, and need no data."""
     from examples.sql.agent import agent
     from examples.sql.database import rows, system_prompt, verify
     from examples.warehouse.make import main as make

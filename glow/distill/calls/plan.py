@@ -72,6 +72,7 @@ def plan(routes: Sequence[Route]) -> list[PlannedStep]:
         condition = f'{REQUEST_SAYS}"{cues[key]}"' if key in cues else _condition(key, order[:place], routes)
         # A run that stopped early says nothing against a lookup, but each one skipped a change.
         among = models if taking[0].calls[key].action.is_lookup or not good else good
+        among = _without_those_that_knew(key, among)
         is_rare = not (good and len(passing) == len(good)) and sum(
             key in route.calls for route in among
         ) < _REQUIRED_SHARE * len(among)
@@ -84,6 +85,17 @@ def tool_of(key: Key, routes: Sequence[Route], steps: Sequence[Key]) -> str:
     name = next(route.calls[key].action.name for route in routes if key in route.calls)
     is_repeated = sum(step[0] == key[0] for step in steps) > 1
     return f"the {ORDINALS[key[1] - 1]} `{name}`" if is_repeated else f"`{name}`"
+
+
+def _without_those_that_knew(key: Key, routes: Sequence[Route]) -> list[Route]:
+    """A run may skip a step because an earlier attempt told it the result. A new task has no earlier attempt."""
+    calls = [item for route in routes for item in route.calls.items()]
+    fed = {(later, each) for later, call in calls for each, source in call.sources.items() if source.step == key}
+
+    def knew(route: Route) -> bool:
+        return any(later in route.calls and route.calls[later].was_known(argument) for later, argument in fed)
+
+    return [route for route in routes if key in route.calls or not knew(route)]
 
 
 def _model(key: Key, shown: Sequence[Route], taking: Sequence[Route]) -> Call:

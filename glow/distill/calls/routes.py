@@ -58,6 +58,10 @@ class Call:
         """Whether the value was first seen in an output, even one that is no step."""
         return _origin(self.moves[0], self.values[argument]) not in ("", INSTRUCTION, USER)
 
+    def was_known(self, argument: Argument) -> bool:
+        """Whether the run used the value though neither the request, the user nor an output had given it."""
+        return argument in self.values and not _origin(self.moves[0], self.values[argument])
+
     def was_said(self, argument: Argument) -> bool:
         """Whether the user gave the value in a later turn."""
         return argument in self.values and _origin(self.moves[0], self.values[argument]) == USER
