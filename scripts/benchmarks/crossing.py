@@ -4,8 +4,8 @@ From the repository's root:
     python -m scripts.benchmarks.crossing domains DATA WORKSPACE    needs no model
     python -m scripts.benchmarks.crossing models DATA WORKSPACE     with OPENAI_BASE_URL and AGENT_MODEL set
 
-`models` makes a library from the model's own attempts at the warehouse's training tasks, and measures the model with every
-library in WORKSPACE. Run it for one model, then for the other, then for the first again.
+`models` makes a library from the model's own attempts at the warehouse's training tasks, and measures the model with
+every library in WORKSPACE. Run it for one model, then for the other, then for the first again.
 """
 
 import argparse
