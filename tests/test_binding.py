@@ -125,6 +125,12 @@ def test_the_only_name_or_number_is_found_in_any_wording_and_a_value_without_its
     assert shop.recall(asked).values == values
 
 
+@pytest.mark.parametrize("customer", ["C1042", "jo@example.com"])
+def test_an_id_in_the_place_of_a_name_gets_the_prior_with_its_slot_open(shop, customer):
+    answer = shop.recall(f"Refund the last order of customer {customer}.")
+    assert "refund(customer='<customer>')" in answer.context and answer.candidates[0].confidence > 0.8
+
+
 def test_the_input_fills_what_the_instruction_leaves_open(library):
     answer = library.recall("Book a room for 'Audit' on May 2", input={"guest": "kim.lee", "title": "Other"})
     assert answer.values == {"title": "Audit", "date": "2019-05-02", "guest": "kim.lee"}

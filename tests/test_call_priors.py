@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from glow import Workspace
 from glow.actions import parse
 from glow.parts import Parts
 from glow.placeholders import slots_in
@@ -253,3 +254,53 @@ def test_a_frame_that_an_output_gave_needs_a_checked_pass(tmp_path, success, kep
         for g in GUESTS
     ]
     assert any("pay.test" in prior.text for prior in priors_of(tmp_path, runs)) is kept
+
+
+def settling(guest, *extra, request="Settle the bill of {}", **more):
+    steps = [call("find_bill", {"bill_id": f"B-{guest}-1"}, guest=guest), *extra, call("settle", id=f"B-{guest}-1")]
+    return run(request.format(guest), *steps, **more)
+
+
+BROWSING = call("search_help", {"article": "A771"})
+
+
+def test_a_lookup_that_gave_nothing_is_no_step_once_a_run_has_passed_without_it(tmp_path):
+    explored = [settling(guest, BROWSING) for guest in GUESTS[:4]]
+    assert "search_help" in priors_of(tmp_path / "alone", explored)[0].text
+    (prior,) = priors_of(tmp_path / "beside", [*explored, settling("emil", request="{} is leaving and wants to pay")])
+    assert "search_help" not in prior.text and len(prior.members) == 5
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"request": "Settle the bill of {} if the rules allow it"},
+        {"request": "Look at the help, and settle the bill of {}"},
+        {"answer": "It is settled, under A771."},
+    ],
+)
+def test_a_lookup_stays_where_the_request_or_the_answer_may_rest_on_it(tmp_path, more):
+    runs = [*(settling(guest, BROWSING, **more) for guest in GUESTS[:4]), settling("emil", request="{} wants to pay")]
+    assert any("search_help" in prior.text for prior in priors_of(tmp_path, runs))
+
+
+@pytest.mark.parametrize("finishes", [True, False])
+def test_an_order_is_blamed_only_for_a_run_that_got_to_the_end(tmp_path, finishes):
+    passes = [settling(guest, call("greet"), call("stamp")) for guest in GUESTS[:3]]
+    failures = [settling(guest, call("stamp"), success=False) for guest in GUESTS[:2]]
+    failures = [each.model_copy(update={"steps": each.steps[: 2 + finishes]}) for each in failures]
+    (prior,) = priors_of(tmp_path, [*passes, *failures])
+    assert ("Do not `stamp` until `greet`" in prior.text) == finishes
+
+
+@pytest.mark.parametrize("success", [True, False])
+def test_a_prior_from_failed_runs_alone_must_do_better_than_none(tmp_path, success):
+    def tasks(names):
+        return [{"instruction": f"Settle the bill of {name}", "expected": "paid"} for name in names]
+
+    workspace = Workspace(tmp_path)
+    workspace.ingest([settling(guest, success=success) for guest in GUESTS])
+    workspace.consolidate()
+    others = ["fay", "gus", "hana", "ivo", "jon"]
+    decision = workspace.gate(tasks(others), lambda instruction: "no", train=tasks(GUESTS))
+    assert (decision.screening[0].candidate == "no prior") != success

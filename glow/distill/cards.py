@@ -13,6 +13,7 @@ from pydantic import JsonValue
 from glow.actions import action_of
 from glow.actions.refusals import was_refused
 from glow.distill.asked import AskedRun
+from glow.distill.calls.detours import without_detours
 from glow.distill.pastes import for_routing
 from glow.distill.sifting import is_vouched_for, sifted
 from glow.distill.traces import INSTRUCTION, Move, asked_values, essential, moves, searching_operations
@@ -113,7 +114,7 @@ class Card:
 
 
 def make_cards(runs: Sequence[Run], spread: Spread = map) -> list[Card]:
-    runs = sifted(runs)
+    runs = without_detours(sifted(runs))
     return with_skeletons(bare_cards(runs, searching_operations(runs), spread))
 
 

@@ -109,9 +109,12 @@ class _PassingHabits:
         everything = [move for move in moves(run) if move.action.has_name and not self._is_browsing(move)]
         done = Counter[str]()
         before = {later: earlier for earlier, later in pairwise(self._order)}
+        finishes = any([move.operation] == self._order[-1:] and not move.refused for move in everything)
         for move in everything:
             name = move.operation
-            if (earlier := before.get(name)) and not done[earlier] and not move.action.is_lookup:
+            # A run that went on unhindered, and never got to the end, did not fail for its order.
+            may_matter = (move.refused or finishes) and not move.action.is_lookup
+            if (earlier := before.get(name)) and not done[earlier] and may_matter:
                 yield "order", f"Do not `{name}` until `{self._line.get(earlier, earlier)}` has worked."
             elif wrong := self._wrong_value(move, run):
                 rule = f"`{name}` only the {wrong} that the task names."

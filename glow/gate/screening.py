@@ -26,7 +26,7 @@ Repair = Callable[[Prior, Sequence[Run], Sequence[Run]], Prior | None]
 
 @dataclass
 class Contest:
-    """One family's candidates. The earlier wins a tie, and no prior at all (None) loses one."""
+    """One family's candidates. The earlier wins a tie. No prior at all (None) loses one, if a run has ever passed."""
 
     recaller: Recaller
     """The draft's, whose base prior every candidate is served with."""
@@ -102,18 +102,23 @@ class Contest:
         if self.by != "success":
             return self._thriftiest(places, self.by)
         scored = self._scored()
-        best = max(places, key=lambda at: (_total(runs[at] for runs in scored), bool(self.candidates[at])))
+        best = max(places, key=lambda at: (_total(runs[at] for runs in scored), self._standing(at)))
         if not (scored and self.twins and best in self.twins):
             return best
         followed, unfollowed = ([runs[at] for runs in scored] for at in self.twins)
         return self.twins[0 if _following_helps(followed, unfollowed) else 1]
+
+    def _standing(self, place: int) -> int:
+        """In a tie. A text from failed runs alone has nothing to speak for it until it does better than none."""
+        prior = self.candidates[place]
+        return 0 if not prior else -1 if prior.success_rate == 0 and self._scored() else 1
 
     def _thriftiest(self, places: Sequence[int], by: WorkMeasure) -> int:
         def choose(order: Sequence[int]) -> int:
             tried = [list(zip(self.attempts(self.candidates[at]), self.runs[at], strict=True)) for at in order]
             return order[thriftiest(tried, by)]
 
-        best = choose(sorted(places, key=lambda at: not self.candidates[at]))
+        best = choose(sorted(places, key=self._standing, reverse=True))
         return choose(self.twins[::-1]) if self.twins and best in self.twins and self._scored() else best
 
     def _scored(self) -> list[list[Run]]:

@@ -109,7 +109,8 @@ class Reading:
             if is_open and (sole := self._sole(slot, profile, taken)) and (value := self._value(slot, sole)):
                 taken[slot.name], values[slot.name] = sole, value
         used = {at for stretch in taken.values() for at in range(stretch.first, stretch.last)}
-        missing = profile.least - len({stretch[:2] for stretch in taken.values()}) - len(undecided)
+        unread = sum(self._has_a_stand_in(slot, taken) for slot in profile.slots if slot.name not in taken)
+        missing = profile.least - len({stretch[:2] for stretch in taken.values()}) - max(len(undecided), unread)
         left_over = not undecided and any(
             used.isdisjoint(range(each.first, each.last)) and VALUE in self._frame[each.first : each.last]
             for each in self._known
@@ -153,6 +154,16 @@ class Reading:
         # A word is told from other new words by its neighbours alone. An address or a code speaks for itself.
         is_a_name = slot.takes_names and first > 0 and self._stated(stretch).istitle()
         return _NEW + context + (not shape(value) <= {"word", "number"}) + 0.5 * is_a_name - 0.4 * (not is_framed)
+
+    def _has_a_stand_in(self, slot: SlotProfile, taken: dict[str, _Stretch]) -> bool:
+        """An id or an address stands just where members had a name. It may need another call, so it is not bound."""
+        return slot.is_open and any(
+            each.source == "new"
+            and shape(each.value) <= {"code", "address", "number"}
+            and slot.neighbours.issuperset(each.around[:3])
+            and _is_free(slot, each, taken)
+            for each in self._stretches
+        )
 
     def _sole(self, slot: SlotProfile, profile: Profile, taken: dict[str, _Stretch]) -> _Stretch | None:
         """The request's only number or name needs no telling neighbours, if only this slot takes such a thing."""
