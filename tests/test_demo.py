@@ -11,7 +11,6 @@ from endpoint import Endpoint
 from examples.back_office.make import SPLITS, WORDINGS, tasks
 from examples.back_office.office import Office, verify
 from examples.back_office.shop import ACCOUNTS, ORDERS, SKUS, UNITS
-from glow import Workspace
 
 ROOT = Path(__file__).parents[1]
 ORDER, SKU = ORDERS[ACCOUNTS["Ada"]], SKUS["rope"]
@@ -101,9 +100,3 @@ def test_the_script_leaves_another_workspace_alone(tmp_path):
         done = demo(tmp_path, endpoint)
     assert done.returncode == 2 and "Give a new folder" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["seed = 1\n"]
-
-
-def test_the_repositorys_library_is_the_demos_and_follows_a_run():
-    steps = [{"action": "find_item(name='rope')", "observation": f"sku: {SKU}"}]
-    answer = Workspace(ROOT).recall("Purchase 12 more of the item rope from its supplier.", steps=steps)
-    assert answer.verified and answer.next == f"Next: find_supplier(sku='{SKU}')"

@@ -2,18 +2,19 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 import simulated
 import transcripts
 from manual import examples, shows
-from outside import DATA, needs_data
+from outside import DATA, ROOT, needs_data
 from samples import LOGS
 
 from glow import Workspace
 
-README = (Path(__file__).parents[1] / "README.md").read_text()
+README = (ROOT / "README.md").read_text()
 SIMULATED = """
 import random
 
@@ -52,7 +53,7 @@ def test_the_leading_prior_is_what_the_recorded_runs_give(glow):
     leading = next(examples(README))
     for words in (["ingest", DATA / "alfworld/runs.jsonl"], ["consolidate"], ["commit", "--unverified"]):
         assert glow(*words).code == 0
-    assert shows(glow(*shlex.split(leading.code)[1:]).out, leading.shown)
+    assert shows(glow(*shlex.split(leading.code, comments=True)[1:]).out, leading.shown)
 
 
 def test_ten_lines_of_python_lead_from_tasks_to_a_measured_lift(tasks, capsys):
@@ -62,11 +63,17 @@ def test_ten_lines_of_python_lead_from_tasks_to_a_measured_lift(tasks, capsys):
     assert float(capsys.readouterr().out) > 0.5
 
 
-def test_the_commands_do_the_same(glow, shell, tasks):
-    commands, program = blocks("Your own agent")
-    Path("my_agent.py").write_text(program.partition("workspace =")[0] + SIMULATED)
-    shell(commands)
+def test_the_commands_work_on_the_sample_as_typed(glow, shell):
+    shell(blocks("Your own agent")[0])
     assert glow("log", "--json").data[-1]["verdict"] == "accepted"
+
+
+def test_the_repositorys_library_gives_the_next_step_that_is_shown(tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "library", tmp_path / "library")
+    monkeypatch.chdir(tmp_path)
+    (program,) = blocks("Serving")
+    exec(program, {})
+    assert capsys.readouterr().out.endswith(f"</skills>\n{program.rpartition('# ')[2]}")
 
 
 def test_logs_reach_the_agent_in_three_commands(shell, monkeypatch):
