@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from glow.api.base import PathLike, WorkspaceBase, names_in, paths_in
+from glow.errors import GlowError
 
 if TYPE_CHECKING:
     from glow.export import Export
     from glow.propose.import_skills import Imported
+
+log = logging.getLogger("glow")
 
 
 class Skills(WorkspaceBase):
@@ -45,23 +49,41 @@ class Skills(WorkspaceBase):
         """
         from glow.drafts import find
         from glow.export import Export, OwnFamilies, export_folders
-        from glow.export.agents import CLAUDE_SKILLS, CODEX_SKILLS, Readers, export_for_agents, of_project, project_at
+        from glow.export.agents import (
+            CLAUDE_SKILLS,
+            CODEX_SKILLS,
+            Readers,
+            export_for_agents,
+            of_project,
+            project_at,
+            spared_in,
+        )
         from glow.projects import project_of
         from glow.store.why import every_prior
 
+        elsewhere = "If your workspace is another folder, set GLOW_HOME to it."
+        if draft and not self._parts.private_store.exists():
+            raise GlowError(f"There is no draft in {self.home}: `glow consolidate` makes one. {elsewhere}")
         library = (self._parts.draft() if draft else self._parts.store.live()).library
         families = None if only is None else {find(name, every_prior(library)).family for name in names_in(only)}
+        # Most likely the wrong folder, whose empty library would take out what the right one wrote.
+        if not (draft or any(self._parts.store.hashes())):
+            log.warning("Nothing was exported, since %s has no version of a library. %s", self.home, elsewhere)
+            return Export()
         named = None if project is None else project_of(str(project))
         if not (folder or claude or codex or agents_md):
             claude = codex = True
         root, own = Path(folder or "").expanduser(), OwnFamilies(self._parts.private_store, self._parts.store.root)
         if claude or codex or agents_md:
-            library = of_project(library, project_at(root, named), families)
-            results = export_for_agents(library, root, Readers(claude, codex, agents_md), own, families)
+            here, readers = project_at(root, named), Readers(claude, codex, agents_md)
+            spared, library = spared_in(library, here), of_project(library, here, families)
+            results = export_for_agents(library, root, readers, own, families, spared)
         else:
+            spared = []
             if root.absolute().match(CLAUDE_SKILLS) or root.absolute().match(CODEX_SKILLS):
-                library = of_project(library, project_at(root.absolute().parents[1], named), families)
+                here = project_at(root.absolute().parents[1], named)
+                spared, library = spared_in(library, here), of_project(library, here, families)
             elif named:
                 library = of_project(library, named, families)
-            results = {str(root): export_folders(library, root, members=True, own=own, only=families)}
+            results = {str(root): export_folders(library, root, members=True, own=own, only=families, spared=spared)}
         return sum(results.values(), Export()).model_copy(update={"places": results})

@@ -1,7 +1,8 @@
 """A library as SKILL.md folders. Only files that are still as `export` wrote them are replaced or removed."""
 
 import logging
-from collections.abc import Container, Iterable, Mapping
+import shlex
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -52,12 +53,17 @@ class OwnFamilies:
 
 
 def export_folders(
-    library: Library, target: Path, members: bool, own: OwnFamilies, only: Container[str] | None = None
+    library: Library,
+    target: Path,
+    members: bool,
+    own: OwnFamilies,
+    only: Container[str] | None = None,
+    spared: Sequence[Prior] = (),
 ) -> Export:
     """Write a folder for each prior under `target`. Each is brought up to date as a whole, or else left alone.
 
     Without `members`, the instructions of the families' tasks stay out. With `only`, the folders of other families
-    stay as they are.
+    stay as they are. So do those of the `spared` priors, which are of other projects.
     """
     record, result = _read_record(target), Export()
     folders = dict(record.folders)
@@ -71,6 +77,9 @@ def export_folders(
             if before and not own.has(name, before.family):
                 if prior:
                     result += Export(skipped=[skipped(target / name, "another workspace exported it")])
+                continue
+            if before and (other := next((each for each in spared if each.family == before.family), None)):
+                result += Export(skipped=[of_another_project(target / name, "it", other)])
                 continue
             files, written = _files(prior, members) if prior else {}, before.files if before else {}
             if obstacle := _obstacle(target, name, files, written):
@@ -95,6 +104,11 @@ def export_folders(
         record = record.model_copy(update=facts | (whole | base if only is None else base if "base" in only else {}))
         write(target / EXPORT, visible(record.model_dump_json(indent=1)) + "\n")
     return result
+
+
+def of_another_project(path: Path, what: str, prior: Prior) -> Skipped:
+    option = f"--project {shlex.quote(prior.project or '')}"
+    return skipped(path, f"{what} was exported for another project: add `{option}` to update it, or delete it")
 
 
 def inside(root: Path, name: str) -> Path:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from glow.export import Export, OwnFamilies, export_folders, inside
 from glow.export.blocks import NOTES, SKILLS, export_block
 from glow.figures import counted
 from glow.projects import is_served_in, project_of
-from glow.records import Library
+from glow.records import Library, Prior
 from glow.store.files import write
 
 log = logging.getLogger("glow")
@@ -48,8 +48,18 @@ def of_project(library: Library, project: str | None, only: Container[str] | Non
     return library.replace(priors=[prior for prior in library.priors if is_served_in(prior.project, project)])
 
 
+def spared_in(library: Library, project: str | None) -> list[Prior]:
+    """Other projects' priors, which an earlier export put there on purpose. The home folder may keep none."""
+    return [prior for prior in library.priors if project and not is_served_in(prior.project, project)]
+
+
 def export_for_agents(
-    library: Library, root: Path, readers: Readers, own: OwnFamilies, only: Container[str] | None
+    library: Library,
+    root: Path,
+    readers: Readers,
+    own: OwnFamilies,
+    only: Container[str] | None,
+    spared: Sequence[Prior],
 ) -> dict[str, Export]:
     """What was written, by place."""
     skills = library.replace(priors=[prior for prior in library.priors if prior.is_routed])
@@ -61,13 +71,13 @@ def export_for_agents(
     files = {inside(root, name): name for name in read}
     results = {
         # An agent's folder is shared with its project, and members quote what people asked.
-        name: export_block(SKILLS, skills, place, only)
+        name: export_block(SKILLS, skills, place, only, spared)
         if name == _AGENTS
-        else export_folders(skills, place, members=False, own=own, only=only)
+        else export_folders(skills, place, members=False, own=own, only=only, spared=spared)
         for name, place in places.items()
     }
     for path, name in files.items():
-        results[name] = results.get(name, Export()) + export_block(NOTES, notes, path, only)
+        results[name] = results.get(name, Export()) + export_block(NOTES, notes, path, only, spared)
     if readers.claude and _AGENTS in files.values() and _has_notes(root / _AGENTS) and not _claude_files(root):
         write(inside(root, _CLAUDE), f"@{_AGENTS}\n")
         (root / _CLAUDE).chmod(0o644)

@@ -13,7 +13,7 @@ OWN_RUN = "it is of a run that GLoW itself started, on a task"
 # A line break may be escaped, where the context stands inside JSON.
 _CONTEXT = re.compile(rf"{OPEN}(?:\r?\n|\\+n)(?:(?!{OPEN}).)*?{CLOSE}\s*", re.S)
 _EXAMPLES = re.compile(rf"\n{EXAMPLES_FOLLOW}(\d{{1,3}})\.\n{CLOSE}")
-_MARKED_BLOCK = re.compile(r"<!-- glow:(?:notes:)?begin \w+ -->.*?(?:<!-- glow:(?:notes:)?end -->\s*|\Z)", re.S)
+_MARKED_BLOCK = re.compile(r"<!-- glow:(?:notes:)?begin [\w ]+ -->.*?(?:<!-- glow:(?:notes:)?end -->\s*|\Z)", re.S)
 _OWN_TOOL = re.compile(r"(?:mcp\W*_*)?glow[_.:/-]+(?:recall|report_outcome)\(")
 _TOOL = re.compile(r"(?:[\w.-]*[_.])?(?:recall|report_outcome)\(")
 _SHELL = r'(?:[\w.]+\(\{"(?:command|cmd)": ")?'
