@@ -21,6 +21,16 @@ def test_standing_priors_are_counted_and_a_request_that_gets_only_them_fell_back
     assert health.fallback_rate == 1
 
 
+def test_health_says_that_standing_priors_came_where_no_family_matched(glow):
+    commit(".", *RULES)
+    with Workspace().serving() as serving:
+        asyncio.run(serving.recall([ASKS_NOTHING], project=SHOP))
+    shown = glow("health").out
+    assert "come with every request" in shown and "no family" not in shown
+    commit(".", *RULES, HEAT)
+    assert "100% matched no family. A project's standing priors came all the same." in glow("health").out
+
+
 def test_nothing_is_archived_for_a_project_that_rests_or_merged_across_projects(tmp_path):
     twins = [release(SHOP, "shop-release", "pnpm"), release(DEPOT, "depot-release", "pnpm")]
     commit(tmp_path, HEAT, *twins, *RULES)

@@ -32,7 +32,7 @@ class PriorHealth(Record):
     """One prior's use and success on live traffic, and what is amiss with it."""
 
     family: str | None
-    """None for the fallback to the base prior."""
+    """None for the recalls that matched no family."""
     name: str | None
     """None too for a family that the version neither has nor has archived."""
     former: FormerPrior | None = omitted()
@@ -55,6 +55,8 @@ class PriorHealth(Record):
     redundant_with: str | None = None
     """The name of the prior that it repeats."""
     pinned: bool = False
+    standing: bool = omitted(False)
+    """It comes with every recall in its project, whether or not a family matches."""
 
 
 class Health(Record):
@@ -93,7 +95,7 @@ def examine(library: Library, store: LibraryStore, traffic: Traffic) -> Health:
         if family in names and not routed[family]:
             # All of its project's episodes have it, so nothing tells its effect from theirs, and it gets no finding.
             facts = {"family": family, "name": names[family], "recalls": len(times[family]), "pinned": family in pins}
-            return PriorHealth.model_validate(facts | _outcomes(beside[family]))
+            return PriorHealth.model_validate(facts | _outcomes(beside[family]) | {"standing": True})
         counts = use.get(family, Use(0, 0, None))._replace(recalls=len(times[family]))._asdict()
         name = names.get(family) or away.get(family)
         plain = PriorHealth(

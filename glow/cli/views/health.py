@@ -6,7 +6,7 @@ from glow.figures import counted, percent
 from glow.text import one_line
 
 _HARMFUL = (
-    "Harmful means clearly below the base prior alone. That was served other instructions, which may be easier, "
+    "Harmful means clearly below the requests that matched no family. Those may be easier, "
     "so only a gate or a trial can show that the prior is the cause."
 )
 
@@ -14,15 +14,10 @@ _HARMFUL = (
 def health(found: Health, json: bool) -> None:
     if json:
         return data(found)
-    if found.recalls:
-        fell_back = f"{percent(found.fallback_rate)} fell back to the base prior"
-        say(f"{counted(found.recalls, 'recall')}, {found.feedback:,} with feedback; {fell_back}.\n")
-    else:
-        say("No recall has been logged, so nothing is known of use or success.\n")
-    if found.families:
-        rows = (
-            [_name(row, found), row.recalls, _feedback(row), _recent(row), _findings(row)] for row in found.families
-        )
+    say(f"{_summary(found)}\n")
+    only_standing = _only_standing(found)
+    if shown := [row for row in found.families if row.family or not only_standing]:
+        rows = ([_name(row, found), row.recalls, _feedback(row), _recent(row), _findings(row)] for row in shown)
         table(["Prior", "Recalls", "Feedback", "Recent success [95%]", "Findings"], rows, whole={"Prior"})
         say()
     if told := [row for row in found.families if (row.steps, row.errors, row.tokens) != (None, None, None)]:
@@ -31,16 +26,34 @@ def health(found: Health, json: bool) -> None:
         say()
     if any(row.harmful for row in found.families):
         say(f"{_HARMFUL}\n")
-    if found.unmatched:
+    if found.unmatched and not only_standing:
         rows = ([gap.size, "\n".join(map(one_line, [gap.instruction, *gap.others[:2]]))] for gap in found.unmatched)
-        table(["Recalls", "Matched nothing, such as"], rows)
+        table(["Recalls", "Matched no family, such as"], rows)
         say()
     if found.archived:
         say(f"Archived: {', '.join(found.archived)}. `glow restore NAME` brings one back.")
-    if found.recalls or any(row.redundant_with for row in found.families):
+    if found.recalls and only_standing:
+        say("Next: `glow ingest PATH` and `glow consolidate` learn from newer conversations.")
+    elif found.recalls or any(row.redundant_with for row in found.families):
         say("Next: `glow health --propose` drafts what this calls for.")
     else:
         say("Next: `glow serve` logs recalls and their feedback.")
+
+
+def _only_standing(found: Health) -> bool:
+    """Then no request can match a family, and that none did says nothing."""
+    return {row.standing for row in found.families if row.family} == {True}
+
+
+def _summary(found: Health) -> str:
+    if not found.recalls:
+        return "No recall has been logged, so nothing is known of use or success."
+    counts = f"{counted(found.recalls, 'recall')}, {found.feedback:,} with feedback"
+    if _only_standing(found):
+        return f"{counts}. These priors are standing: they come with every request in their project."
+    has_standing = found.fallback_rate and any(row.standing and row.recalls for row in found.families)
+    all_the_same = " A project's standing priors came all the same." if has_standing else ""
+    return f"{counts}; {percent(found.fallback_rate)} matched no family.{all_the_same}"
 
 
 def _name(row: PriorHealth, found: Health) -> str:
@@ -48,7 +61,9 @@ def _name(row: PriorHealth, found: Health) -> str:
         return f"{row.name} (archived)"
     if row.former:
         return f"{row.former.name} (of version {row.former.version})"
-    return row.name or (f"({row.family}, not live)" if row.family else "(base alone)")
+    if not row.family:
+        return "(all)" if _only_standing(found) else "(no family)"
+    return row.name or f"({row.family}, not live)"
 
 
 def _feedback(row: PriorHealth) -> str:
