@@ -175,6 +175,8 @@ def counting_test(passes):
         ("it changed too many lines", {CODE: RIGHT, TESTS: NEW_TEST}, ["--max-lines", 1]),
         ("its tests pass before the change", {CODE: RIGHT, TESTS: OLD_TEST + "def test_more(): pass"}, []),
         ("its tests fail after the change", {CODE: WRONG + "#", TESTS: NEW_TEST}, []),
+        ("its tests cannot start", {CODE: RIGHT, TESTS: NEW_TEST}, ["--test", f"{sys.executable} -I -S -m pytest"]),
+        ("its tests cannot start", {CODE: RIGHT, TESTS: "import not_installed\n" + NEW_TEST}, []),
         ("its tests crashed", {CODE: RIGHT, TESTS: "import os\ndef test_end(): os.kill(os.getpid(), 9)"}, []),
         ("its tests need a command", {"lib/a.rb": "1", "spec/a_spec.rb": "1"}, []),
         ("its tests ran out of time", {CODE: RIGHT, TESTS: "def test_slow():\n  while 1: pass"}, ["--timeout", 0.2]),

@@ -13,6 +13,8 @@ def tests_to_pass(run_before: Callable[[], Tested], run_after: Callable[[], Test
     if before.any_ran and set(before.results.values()) == {"passed"}:
         raise PassOver("its tests pass before the change")
     after = _finished(run_after(), "after")
+    if not after.any_ran:
+        raise PassOver("its tests cannot start", after.cause)
     passing = _with(after, "passed")
     if not (mended := passing - _with(before, "passed")):
         raise PassOver("its tests fail after the change", after.cause)
