@@ -58,7 +58,7 @@ class Foresight(Record):
     workflows: Hits
     """Requests that are served a procedure: the agent went on to run one of its commands, tests and the like aside."""
     context_tokens: float
-    """The median."""
+    """The median, among the requests that are served anything."""
 
 
 class Backtest(Foresight):
@@ -166,5 +166,5 @@ def _summed(earlier: int, requests: Sequence[_LaterRequest]) -> Foresight:
 
     kinds = (name for name, field in Foresight.model_fields.items() if field.annotation is Hits)
     shares = {name: hits(getattr(each, name) for each in requests) for name in kinds}
-    tokens = median(each.context_tokens for each in requests)
+    tokens = median([each.context_tokens for each in requests if each.context_tokens] or [0])
     return Foresight(earlier=earlier, later=len(requests), context_tokens=tokens, **shares)
