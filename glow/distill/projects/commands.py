@@ -29,6 +29,7 @@ _CHORES = {
 _SHOWN = {"Install": 1, "Build": 1, TEST: 4, "Lint": 2, "Types": 2, "Format": 1, "Check": 1, "Run": 1}
 _NO_CHORES = {"git", "gh", "glab", "test", "install", "apt", "apt-get", "brew", "systemctl", "kubectl", "helm"}
 _ADDS_A_PACKAGE = re.compile(r"[\w@\"'](?!.*\.txt$)")
+_REWRITES = re.compile(r"--(fix|fix-only|write|apply|auto-?correct(-all)?)")
 _RIVALS = ({"npm", "pnpm", "yarn", "bun"}, {"uv", "poetry", "pipenv", "pdm", "hatch", "rye", "pip"})
 _LATELY = 30
 """Of the conversations that did a chore, how many of the last count."""
@@ -90,13 +91,17 @@ def commands_prior(project: str, chores: Sequence[Sequence[Chore]]) -> Prior | N
     chosen = {chore: best[:most] for chore, most in _SHOWN.items() if (best := _current(seen[chore]))}
     if not chosen:
         return None
-    lines = [f"- {chore}: {', '.join(f'`{_usual(uses)}`' for uses in commands)}" for chore, commands in chosen.items()]
+    lines = [
+        f"- {chore}: {', '.join(f'`{_usual(chore, uses)}`' for uses in commands)}" for chore, commands in chosen.items()
+    ]
     sources = [each.run for commands in chosen.values() for uses in commands for each in uses]
     when = "Any task in this project: how to build, test and check it."
     return project_prior(project, "commands", "", when, "\n".join([HEADING, *lines]), sources, standing=True)
 
 
-def _usual(uses: Sequence[_Seen]) -> str:
+def _usual(chore: str, uses: Sequence[_Seen]) -> str:
+    if chore != "Format":  # An agent that is told how to check files does not expect them to change.
+        uses = [each for each in uses if not any(map(_REWRITES.fullmatch, each.use.arguments))] or uses
     return usual_form((each.run.conversation, each.use) for each in uses)
 
 

@@ -24,6 +24,7 @@ _USUAL = 0.6
 _RECENT = 20
 _CODING = 0.25
 _FILE = re.compile(r"\w\.[a-z]{1,4}(::|$)")
+_TOP_FOLDER = re.compile(r"(\./)?[\w-]+/")
 _ACTIVATION = re.compile(r"(source|\.) \S*activate|(conda|nvm|pyenv) (activate|use|shell) \S+|export \w+=\S+")
 _NUMBER = re.compile(r"(?<![^/#])\d+(?![^/])")
 _ELSEWHERE = re.compile(r"""(^|[=:"' ])[/~]""")
@@ -93,13 +94,17 @@ def own_files(runs: Sequence[Run]) -> dict[str, set[str]]:
 
 def usual_form(uses: Iterable[tuple[str, CommandUse]]) -> str:
     """Of one command, from each use with its conversation, oldest first. What varies among those is a placeholder."""
+    uses = list(uses)
     recent = list(dict(uses).values())[::-1][:_RECENT]
+    # A top folder that every call named is the project's. A file, or a deeper folder, may be one task's.
+    always = set.intersection(*(set(use.arguments) for _, use in uses))
+    places = {".", *filter(_TOP_FOLDER.fullmatch, always)}
     start = Counter(use.start for use in recent[:5]).most_common(1)[0][0]
     exact = [use.arguments for use in recent]
     masked = [tuple(_NUMBER.sub("<number>", word) for word in words) for words in exact]
     for forms in (exact, masked):
         whole, times = Counter(forms).most_common(1)[0]
-        is_plain = len(recent) == 1 and all(word.startswith("-") or word == "." for word in whole)
+        is_plain = len(recent) == 1 and all(word.startswith("-") or word in places for word in whole)
         if is_plain or (3 * times >= len(recent) and times >= max(map(_witnesses, whole), default=1)):
             return " ".join([start, *whole])
     recent = [replace(use, arguments=words) for use, words in zip(recent, masked, strict=True)]
