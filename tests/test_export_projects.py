@@ -30,7 +30,7 @@ def everything(folder):
 def test_an_agent_gets_its_projects_skills_as_folders_and_the_rest_as_one_list(glow, shop):
     assert glow("export", shop, "--claude").code == 0
     assert skills(shop / ".claude/skills") == {"release", "heat"} and GARDEN_RULE.text not in everything(shop)
-    listed = f"{COMMANDS.text}\n\n- {RULE.text}\n- After the error `{ERROR}`: {FIX.text}\n"
+    listed = f"{COMMANDS.text}\n\nRules and fixes:\n- {RULE.text}\n- After the error `{ERROR}`: {FIX.text}\n"
     assert listed in (shop / "CLAUDE.md").read_text()
     garden = repository("garden", GARDEN)
     glow("export", garden, "--codex")
@@ -62,6 +62,53 @@ def test_a_dropped_rule_leaves_the_list(glow, shop):
     Workspace().review(drop=["no-fallbacks", "shop-commands", "missing-yaml"])
     glow("export", shop, "--codex", "--draft")
     assert not (shop / "AGENTS.md").read_text().strip()
+
+
+@pytest.mark.parametrize("ours", ["", "Ours.\n", "Ours.\r\n"])
+def test_a_block_with_no_prior_left_is_reported_as_removed_and_leaves_no_gap(glow, shop, ours):
+    (path := shop / "AGENTS.md").write_bytes(ours.encode())
+    glow("export", shop, "--agents-md")
+    commit(".")
+    result = glow("export", shop, "--agents-md")
+    assert "2 removed" in result.out and "Removed the block" in result.err and path.read_bytes() == ours.encode()
+
+
+@pytest.mark.parametrize("flags", [["--agents-md"], ["--claude"], ["--agents-md", "--draft"]])
+def test_a_folder_that_is_no_workspace_touches_nothing(glow, shop, monkeypatch, flags):
+    glow("export", shop, "--agents-md", "--claude")
+    before = everything(shop), set(shop.rglob("*"))
+    monkeypatch.chdir(shop)
+    result = glow("export", *flags)
+    assert str(shop) in result.err and "GLOW_HOME" in result.err
+    assert (everything(shop), set(shop.rglob("*"))) == before
+
+
+def test_what_was_exported_for_another_project_stays_even_once_its_priors_have_changed(glow, shop):
+    other = repository("other", "example.com/acme/other")
+    glow("export", other, "--agents-md", "--claude", "--project", SHOP)
+    before = (other / "AGENTS.md").read_text()
+    commit(".", COMMANDS.model_copy(update={"text": "Test: `make test`"}), RELEASE, HEAT)
+    assert f"--project {SHOP}" in glow("export", other, "--agents-md", "--claude").err
+    assert (other / "AGENTS.md").read_text() == before and "release" in skills(other / ".claude/skills")
+    glow("export", other, "--agents-md", "--project", SHOP)
+    assert "make test" in (other / "AGENTS.md").read_text()
+
+
+def test_a_project_that_no_prior_belongs_to_is_named_with_those_that_there_are(glow, shop):
+    said = " ".join(glow("export", "out", "--project", "shops").err.split())
+    assert f"No prior belongs to `shops`. The library's projects: {GARDEN}, {SHOP}." in said
+    assert "No prior belongs" not in glow("export", "out", "--project", shop).err
+
+
+def test_a_restored_prior_of_a_project_points_to_the_review(glow, shop):
+    glow("review", "--drop", RULE.name)
+    assert "glow review --install" in glow("restore", RULE.name).out
+
+
+def test_the_live_families_are_listed_while_a_draft_waits_and_names_stay_whole(glow):
+    commit(".", RULE.model_copy(update={"name": (name := "a-long-name" * 5)}), HEAT)
+    glow("review", "--drop", name)
+    assert name not in glow("families").out and name in glow("families", "--live").out
 
 
 def test_the_home_folder_gets_only_what_belongs_to_no_project(glow, shop, monkeypatch):

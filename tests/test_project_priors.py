@@ -363,3 +363,36 @@ def test_ingest_can_name_the_project_of_logs_from_other_machines(glow):
     glow("ingest", "runs.jsonl")
     glow("ingest", "runs.jsonl", "--project", "git@github.com:acme/shop.git")
     assert [each.project for each in Workspace().runs()] == [SHOP]
+
+
+def test_the_backtests_median_is_of_the_requests_that_are_served_something(tmp_path):
+    served, unserved = [work(ran("pnpm test")) for _ in range(2)], [work(ran("ls"), project=BLOG) for _ in range(6)]
+    (workspace := Workspace(tmp_path)).ingest([*served, *unserved])
+    result = workspace.backtest()
+    assert result.context_tokens == result.projects[SHOP].context_tokens > 0
+
+
+def test_a_check_is_taught_in_a_form_that_changes_no_file(learn):
+    workspace = learn(*(work(ran(command)) for command in ("ruff check .", "ruff check --fix", "ruff check --fix")))
+    assert "- Lint: `ruff check .`" in context(workspace)
+
+
+def test_a_top_folder_that_every_call_named_is_no_placeholder(learn):
+    workspace = learn(work(ran("ruff check shop/"), ran("pytest cart/"), ran("pytest menu/"), ran("ruff check shop/")))
+    assert "- Test: `pytest <target>`\n- Lint: `ruff check shop/`" in context(workspace)
+
+
+def test_logs_that_teach_nothing_are_told_what_it_takes(glow):
+    Workspace().ingest([work(ran("ls"))])
+    result = glow("consolidate")
+    assert "a test, lint or build command that worked" in result.out and "Writing" not in result.err
+
+
+def test_ingest_leads_with_what_it_added_and_gives_each_reason_for_skipping_once(glow):
+    Path("logs").mkdir()
+    Path("logs/runs.jsonl").write_text(json.dumps(work(ran("make"))))
+    Path("logs/agent-1f.meta.json").write_text('{"agentType": "general-purpose"}')
+    for number in range(3):
+        Path(f"logs/{number}.jsonl").touch()
+    shown = glow("ingest", "logs").out.splitlines()
+    assert shown[:2] == ["Added 1 run. Seen before: 0. Skipped: 3.", "  3: it is empty (such as logs/0.jsonl)"]

@@ -121,12 +121,15 @@ class FromLogs(WorkspaceBase):
         self._parts.eraser.follow_purges()
         return backtest(self._parts, self._parts.scrub_patterns.scrubbed_runs(), share)
 
-    def families(self, plot: PathLike | None = None) -> list[FamilySummary]:
-        """The draft's families, or else the live ones. `plot` is a PNG, SVG or PDF file to draw their map in."""
+    def families(self, plot: PathLike | None = None, *, live: bool = False) -> list[FamilySummary]:
+        """The draft's families, or the live ones if there is no draft or `live` is set.
+
+        `plot` is a PNG, SVG or PDF file to draw their map in.
+        """
         parts = self._parts
         if plot and Path(plot).suffix.lower() not in (".png", ".svg", ".pdf"):
             raise WrongUsage("The file of a plot ends in .png, .svg or .pdf.")
-        priors = (parts.private_store.draft() or parts.store.live()).library.priors
+        priors = ((None if live else parts.private_store.draft()) or parts.store.live()).library.priors
         if plot and priors:
             from glow.distill.families.plot import plot_families
 

@@ -79,6 +79,7 @@ def consolidate(
 def families(
     plot: Annotated[bool, Option("--plot", help="Draw the map of the families.")] = False,
     file: Annotated[Path | None, Argument(help="Where --plot draws: PNG, SVG or PDF. Default: families.png.")] = None,
+    live: Annotated[bool, Option("--live", help="List the live library's, even while a draft waits.")] = False,
     json: Json = False,
 ) -> None:
     """List the kinds of task in the draft, or else in the library."""
@@ -88,10 +89,10 @@ def families(
     if file and not plot:
         raise BadParameter("a file goes with --plot.")
     workspace, file = open_workspace(), (file or Path("families.png")) if plot else None
-    found = workspace.families(file)
+    found = workspace.families(file, live=live)
     if file and found:
         note(f"Drew {file}.")
-    views.families(found, workspace.has_draft, json)
+    views.families(found, workspace.has_draft and not live, json)
 
 
 @executes
@@ -151,11 +152,15 @@ def export(
     json: Json = False,
 ) -> None:
     """Write the library as SKILL.md folders. With no folder or shortcut: for Claude Code and Codex."""
+    from glow.cli.projects import note_unknown_project
     from glow.cli.views import from_logs as views
 
     workspace = open_workspace()
     result = workspace.export(
         folder, claude=claude, codex=codex, agents_md=agents_md, draft=draft, project=project, only=only
     )
-    has_priors = bool(workspace.show("draft" if draft else None).priors)
-    views.exported(result, has_priors, not draft and workspace.has_draft, json)
+    priors = workspace.show("draft" if draft else None).priors
+    note_unknown_project(project, (prior.project for prior in priors))
+    # Looking for a draft would make `.glow` in a folder that is no workspace.
+    draft_waits = not draft and (workspace.home / ".glow").is_dir() and workspace.has_draft
+    views.exported(result, bool(priors), draft_waits, json)

@@ -123,6 +123,11 @@ def health(
 
 def restore(family: Annotated[str, Argument(help="An archived prior's name or id.")], json: Json = False) -> None:
     """Bring an archived prior back, as a draft."""
+    from glow.cli.output import say
     from glow.cli.views import improve as views
 
-    views.restored(open_workspace().restore(family), json)
+    workspace = open_workspace()
+    restored = workspace.restore(family)
+    views.restored(restored, json)
+    if not json and any(prior.project for prior in workspace.show("draft").priors if prior.name == restored.name):
+        say("Or `glow review --install` serves it unverified.")

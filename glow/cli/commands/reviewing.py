@@ -18,7 +18,7 @@ Names = list[str] | None
 
 def review(
     keep: Annotated[Names, Option(metavar="NAME", help="Keep this prior. Repeatable, like the next three.")] = None,
-    drop: Annotated[Names, Option(metavar="NAME", help="Drop this prior for good.")] = None,
+    drop: Annotated[Names, Option(metavar="NAME", help="Drop this prior, until `glow restore` brings it back.")] = None,
     rename: Annotated[Names, Option(metavar="NAME=NEW", help="Keep it under another name.")] = None,
     edit: Annotated[Names, Option(metavar="NAME=FILE", help="Keep it with this file's text.")] = None,
     keep_rest: Annotated[bool, Option("--keep-rest", help="Keep every other prior that waits.")] = False,

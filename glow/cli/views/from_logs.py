@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -15,7 +17,7 @@ from glow.text import one_line
 if TYPE_CHECKING:
     from glow import Consolidated, Export, FamilySummary, Imported, Ingested, Judging, RunCounts, StoredRun
 
-_SHOWN_SKIPS = 20
+_SHOWN_REASONS = 20
 _ROWS_A_TABLE = 500
 _INSTRUCTION_LENGTH = 70
 _MEMBERS = 2
@@ -25,17 +27,25 @@ _MEMBER_LENGTH = 56
 def ingested(result: Ingested, count_runs: Callable[[], RunCounts], json: bool) -> None:
     if json:
         return data(result)
-    for skipped in result.skipped[:_SHOWN_SKIPS]:
-        say(f"Skipped {skipped.path}, {skipped.reason}")
-    if len(result.skipped) > _SHOWN_SKIPS:
-        say(f"And {len(result.skipped) - _SHOWN_SKIPS} more, which --json lists.")
-    say(f"Added {counted(result.added, 'run')}. Already stored: {result.duplicates}. Skipped: {len(result.skipped)}.")
+    say(f"Added {counted(result.added, 'run')}. Seen before: {result.duplicates}. Skipped: {len(result.skipped)}.")
+    _skips_by_reason(result)
     if result.joined is not None:
         say(f"Joined an outcome to {counted(result.joined, 'run')}.")
     if result.unmatched:
         say(f"No run matches {counted(len(result.unmatched), 'id')}, such as {result.unmatched[0]}.")
     _tally(count_runs())
     say("Next: `glow consolidate` makes a draft from them.")
+
+
+def _skips_by_reason(result: Ingested) -> None:
+    alike = defaultdict(list)
+    for each in result.skipped:
+        alike[re.sub(r"\d+", "", each.reason)].append(each)  # The same fault in another line is the same reason.
+    shown = sorted(alike.values(), key=len, reverse=True)[:_SHOWN_REASONS]
+    for group in shown:
+        say(f"  {len(group)}: {group[0].reason.rstrip('.')} ({'such as ' * (len(group) > 1)}{group[0].path})")
+    if len(shown) < len(result.skipped):
+        say("  --json lists them all.")
 
 
 def _tally(counts: RunCounts) -> None:
@@ -112,7 +122,9 @@ def consolidated(result: Consolidated, json: bool) -> None:
         return data(result)
     if not result.families:
         return say(
-            "There are no families: no stored run solved its task, and no unscored run did more than talk.\n"
+            "There are no families. One takes a run that solved its task, or unscored runs that act alike.\n"
+            "From a coding agent's logs it takes a test, lint or build command that worked, "
+            "a rule that you gave, or a fix or workflow that came up again.\n"
             "Next: `glow ingest PATH` adds runs."
         )
     say(f"The draft has {counted(result.families, 'family')} in {result.words:,} words.")
@@ -130,6 +142,8 @@ def families(priors: Sequence[FamilySummary], draft: bool, json: bool) -> None:
         )
     _family_table(priors)
     say(f"{counted(len(priors), 'family')} in the {'draft' if draft else 'live library'}.")
+    if draft:
+        say("`glow families --live` lists those of the live library.")
     if meaning := success_meaning(priors):
         say(meaning)
     if any(prior.members and prior.success_rate is None for prior in priors):
@@ -149,7 +163,7 @@ def _family_table(priors: Sequence[FamilySummary]) -> None:
         shown = "\n".join(_cut(member.instruction, _MEMBER_LENGTH) for member in prior.members[:_MEMBERS])
         cohesion = "" if prior.cohesion is None else f"{prior.cohesion:.2f}"
         rows.append([prior.name, len(prior.members), success(prior), cohesion, shown])
-    table(["Family", "Tasks", "Success", "Cohesion", "Members such as"], rows)
+    table(["Family", "Tasks", "Success", "Cohesion", "Members such as"], rows, whole=["Family"])
 
 
 def imported(result: Imported, remove: bool, has_draft: bool, json: bool) -> None:

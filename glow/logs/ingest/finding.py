@@ -10,6 +10,8 @@ from glow.logs.readers.files import STDIN, looks_like_log
 # Where Claude Code, Gemini CLI, OpenCode and Cursor save long outputs. One may be a log that the agent printed.
 _TOOL_OUTPUTS = {"tool-results", "tool-outputs", "tool-output", "agent-tools"}
 _NOT_LOGS = {".git", ".glow", ".venv", "node_modules", *_TOOL_OUTPUTS}
+_COMPANION = "agent-*.meta.json"
+"""Claude Code's description of a subagent, beside its transcript."""
 
 
 def logs_in(path: Path) -> Iterator[Path]:
@@ -25,7 +27,7 @@ def logs_in(path: Path) -> Iterator[Path]:
     else:
         read_with_events = openhands.BESIDE_EVENTS if openhands.is_events_folder(path / "events") else ()
         for inner in sorted(path.glob("*"), key=str):
-            if inner.name in read_with_events:
+            if inner.name in read_with_events or inner.match(_COMPANION):
                 continue
             if inner.is_file():
                 yield from [inner] if looks_like_log(inner) else []

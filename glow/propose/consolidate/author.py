@@ -74,7 +74,7 @@ class Author:
 
         `stored` are the tasks that have runs.
         """
-        log.info("Making cards from %d runs", sum(notebook.listing.projects.values()))
+        log.info("Reading %s", counted(sum(notebook.listing.projects.values()), "run"))
         projects, names = [read_project(notebook, key) for key in notebook.listing.projects], _Names(self.known)
         cards, unread = material(notebook, projects, self.settings.families.most_runs)
         coding = {project.name for project in projects if project.is_coding}
@@ -82,7 +82,8 @@ class Author:
         owned = placed({project: self.families(own) for project, own in recurring(cards, coding).items()}, coding)
         workflows = {each for own in owned.values() for each in own if project_key(each.runs[0].project) in coding_keys}
         general = [*self.families(of_no_project), *owned.pop(None, [])]
-        log.info("Writing priors for %s", counted(len(general) + sum(map(len, owned.values())), "family"))
+        if procedures := len(general) + sum(map(len, owned.values())):
+            log.info("Writing %s", counted(procedures, "procedure"))
         written = []
         for project, families in [(None, general), *owned.items()]:
             identified = zip(families, self._identified(project, families, names), strict=True)
