@@ -1,16 +1,18 @@
 """The Python clients, their episodes, and `glow collect`."""
 
 import asyncio
+import pickle
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 
+import guided
 import pytest
 from endpoint import Endpoint
-from serving import ASKS_HEAT, ASKS_NOTHING, ASKS_REFUND, HEAT, TOKENS, serving
+from serving import ASKS_HEAT, ASKS_NOTHING, ASKS_REFUND, HEAT, TOKENS, commit, serving, until
 
-from glow import AsyncClient, Client, GlowError, NotFound, Recall, Run
+from glow import AsyncClient, Client, GlowError, NotFound, Recall, Run, Workspace
 from glow.parts import Parts
 
 
@@ -45,6 +47,31 @@ def test_both_clients_answer_as_the_library_does(client, url, workspace):
     assert [recall.name for recall in expected[:3]] == ["heat", None, "refund"]
     for answers in (client.recall_batch(asked, k=2), asyncio.run(ask())):
         assert [Recall(**vars(answer)) for answer in answers] == expected
+
+
+def test_an_answer_gives_the_next_step_of_its_own_version_uncounted_and_says_when_it_cannot(tmp_path, caplog):
+    async def awaited(url):
+        async with AsyncClient(url, timeout=60) as other:
+            return await (await other.recall(guided.ASKS_REFUND, count=False)).after(found)
+
+    commit(tmp_path, guided.REFUND)
+    asked, found = [ASKS_NOTHING, guided.ASKS_REFUND], [{"action": guided.FIND, "observation": "found"}]
+    local = Workspace(tmp_path).recall(guided.ASKS_REFUND)
+    with serving(tmp_path) as server:
+        client = Client(server.url, timeout=60)
+        unmatched, answer = client.recall_batch(asked)
+        assert asyncio.run(awaited(server.url)).next == local.after(found).next
+        commit(tmp_path, HEAT)
+        until(lambda: server.http.get("/readyz").json()["version"] == 2)
+        assert answer.after([]).next == f"Next: {guided.FIND}" and unmatched.after([]).next is None
+        assert answer.after([]).after(found) == answer.model_copy(update={"next": local.after(found).next})
+        assert server.http.get("/v1/usage").json()["recalls"] == 2
+    with client:
+        late = answer.after(found)
+        assert (late.next, late.offline, late.context) == (None, True, answer.context) and "reach" in caplog.text
+        assert client.recall(guided.ASKS_REFUND).after([]).offline
+    with pytest.raises(GlowError, match="steps="):
+        pickle.loads(pickle.dumps(answer)).after([])
 
 
 def test_what_is_not_text_is_refused_alike_by_the_client_and_the_workspace(client, workspace):

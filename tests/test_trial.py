@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import guided
 import pytest
 from drafting import draft_of
 from fastapi.testclient import TestClient
@@ -233,3 +234,15 @@ def test_a_family_whose_success_falls_is_flagged(glow, home):
     assert shown == flags | {None: None}
     assert {each["name"]: each["falling"] for each in glow("families", "--json").data} == flags
     assert "Hone heat: its live success fell from 100% to 0%" in glow("families").out
+
+
+def test_a_clients_answer_gives_the_next_step_of_its_own_arm(glow, tmp_path):
+    commit(tmp_path, guided.HEAT)
+    save_draft(guided.HEAT.model_copy(update={"text": BAKE.text}))
+    glow("trial", "start", "--share", 0.5)
+    with serving(tmp_path) as server, Client(server.url, timeout=60) as client:
+        until(lambda: served(server.http))
+        taken = [{"action": "take apple", "observation": "Taken."}]
+        answers = client.recall_batch([ASKS_HEAT] * 40)
+        told = {("bake" in answer.context, answer.after(taken).next) for answer in answers}
+        assert told == {(True, "Next: bake apple"), (False, "Next: heat apple with microwave")}

@@ -4,8 +4,9 @@ import json
 import logging
 import os
 import uuid
-from collections.abc import AsyncIterator, Coroutine, Iterable
+from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -33,6 +34,15 @@ TIMEOUT = 2.0
 _URL = "http://127.0.0.1:8765"
 _MISTAKES = (401, 403, 422)
 """A wrong token, host or argument. Waiting would not mend it, so it must not pass for an outage."""
+
+
+@dataclass(frozen=True)
+class _Options:
+    k: int
+    episode: str | None
+    budget: int | None
+    count: bool
+    project: str
 
 
 class _Answers(Record):
@@ -66,7 +76,7 @@ class AsyncClient:
     ) -> Answer:
         """As `Workspace.recall`. If the server fails, the answer is the last base prior seen, marked `offline`.
 
-        With `steps`, give the first answer's `version_hash` as `version`. `count=False` leaves it out of usage.
+        The answer's `after(steps)` gives the next step. `count=False` leaves it out of usage.
         `project`, by default the current folder, is looked up here, and the server is sent only its name.
         """
         query = {"instruction": instruction, "input": input, "steps": steps}
@@ -84,27 +94,10 @@ class AsyncClient:
         project: Place = None,
     ) -> list[Answer]:
         """One answer for each instruction, in order, all from one version or from the draft on trial against it."""
-        rows = [_as_row(query) for query in in_projects(checked_queries(instructions), cache(project_of))]
-        options = {"k": k, "episode": episode, "budget": budget, "count": count, "project": _name_of(project)}
-        answers: list[Answer] = []
-        pinned = version
-        try:
-            for piece in pieces(rows):
-                reply = await self._post(
-                    "v1/recall/batch", options | {"instructions": piece, "version": pinned}, _Answers
-                )
-                answers += reply.answers
-                if not reply.trial:  # A pin would put all the rest into the first answer's arm.
-                    pinned = answers[-1].version_hash
-        except Failed as failure:
-            if failure.status in _MISTAKES:
-                raise GlowError(str(failure)) from None
-            if failure.status == 404 and version is not None:
-                raise NotFound(str(failure)) from None
-            return [self._offline(failure)] * len(rows)
-        if answers:
-            self._seen = answers[0].base, answers[0].version, answers[0].version_hash
-        return answers
+        queries = in_projects(checked_queries(instructions), cache(project_of))
+        options = _Options(k, episode, budget, count, _name_of(project))
+        answers = await self._answers(queries, options, version)
+        return [self._with_after(answer, query, options) for answer, query in zip(answers, queries, strict=True)]
 
     async def feedback(
         self,
@@ -146,11 +139,9 @@ class AsyncClient:
         first = await self.recall(instruction, k, version, id, budget, input=input, project=name)
 
         async def ask_next(steps: Steps) -> str | None:
-            query = checked_query(instruction, input, steps, name)
-            if not (first.family or first.has_fixes):
-                return None
+            query, options = checked_query(instruction, input), _Options(k, id, budget, False, name)
             try:
-                return (await self.recall_batch([query], k, first.version_hash, id, budget, count=False))[0].next
+                return (await self._after(first, query, options, steps)).next
             except NotFound as error:  # It was purged. No other version may lead a run that began with this one.
                 log.warning("GLoW gives no next step. %s", error)
                 return None
@@ -173,6 +164,39 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _answers(self, queries: Sequence[Query], options: _Options, version: str | int | None) -> list[Answer]:
+        rows = [_as_row(query) for query in queries]
+        answers: list[Answer] = []
+        pinned = version
+        try:
+            for piece in pieces(rows):
+                reply = await self._post(
+                    "v1/recall/batch", vars(options) | {"instructions": piece, "version": pinned}, _Answers
+                )
+                answers += reply.answers
+                if not reply.trial:  # A pin would put all the rest into the first answer's arm.
+                    pinned = answers[-1].version_hash
+        except Failed as failure:
+            if failure.status in _MISTAKES:
+                raise GlowError(str(failure)) from None
+            if failure.status == 404 and version is not None:
+                raise NotFound(str(failure)) from None
+            return [self._offline(failure)] * len(rows)
+        if answers:
+            self._seen = answers[0].base, answers[0].version, answers[0].version_hash
+        return answers
+
+    def _with_after(self, answer: Answer, query: Query, options: _Options) -> Answer:
+        object.__setattr__(answer, "_ask", lambda steps: self._result(self._after(answer, query, options, steps)))
+        return answer
+
+    async def _after(self, answer: Answer, query: Query, options: _Options, steps: Steps) -> Answer:
+        asked, found = checked_query(query.instruction, query.input, steps, query.project), answer
+        if answer.family or answer.has_fixes:
+            (found,) = await self._answers([asked], replace(options, count=False), answer.version_hash)
+        later = answer.model_copy(update={"next": found.next, "offline": found.offline, "reason": found.reason})
+        return self._with_after(later, query, options)
 
     def _offline(self, failure: Failed) -> Answer:
         log.warning("GLoW serves no family prior. %s", failure)

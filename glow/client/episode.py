@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import JsonValue
 
 from glow.context import as_messages
-from glow.errors import ModelError
+from glow.errors import GlowError, ModelError
 from glow.recall.limits import Steps
 from glow.recall.result import Recall
 from glow.records import Run, Step
@@ -24,10 +24,24 @@ _FEEDBACK_WORDS = 60
 class Answer(Recall):
     """A recall from a server."""
 
+    __slots__ = ("_ask",)  # No field or private attribute, since those are compared and pickled.
+
     recall_id: str | None
     """What feedback names. Null when offline."""
     offline: bool = False
-    """No server answered, so this is the last base prior that the client saw. `reason` has the cause."""
+    """No server answered, so this is the last base prior seen, or from `after` lacks `next`. `reason` has the cause."""
+
+    def after(self, steps: Steps) -> Any:
+        """The same answer, with `next` for a run that has come this far. With an `AsyncClient`, await it.
+
+        It asks the server for this answer's version, and is not counted as a recall.
+        """
+        if not (ask := getattr(self, "_ask", None)):
+            raise GlowError(
+                "A copy of an answer has no client to ask for the next step. "
+                "Call the client's `recall(instruction, steps=steps, version=answer.version_hash)`."
+            )
+        return ask(steps)
 
 
 class Episode:
