@@ -110,6 +110,9 @@ def test_a_pasted_log_half_an_emoji_and_a_nul_are_ordinary(server):
         ("/v1/feedback", b'{"recall_id": "made-up", "success": true}', 404, "recall_id"),
         ("/v1/feedback", b'{"recall_id": "x", "score": NaN}', 422, "score"),
         ("/v1/feedback", b'{"recall_id": "x"}', 422, "`success` or `score`"),
+        ("/v1/feedback", b'{"recall_id": "x", "sucess": true}', 422, "no field `sucess`"),
+        ("/v1/feedback", b'{"recall_id": "x", "sucess": true, "steps": 3}', 422, "no field `sucess`"),
+        ("/v1/feedback", b'{"recall_id": "made-up", "success": true, "note": ""}', 404, "recall_id"),
         ("/v1/runs", b'{"runs": [{"instruction": "x"}, {"instruction": " "}]}', 422, "runs.1.instruction"),
         ("/v1/nothing", b"{}", 404, "Not Found"),
         ("/healthz", b"{}", 405, "Not Allowed"),
@@ -152,6 +155,8 @@ def test_tokens_part_readers_from_writers_and_stay_out_of_the_log(home):
         assert statuses("sesame-r") == [200, 403, 403, 200, 200]
         assert statuses("sesame-w") == [200] * 5
         assert server.http.get("/v1/decisions").status_code == 401
+        assert "Send a token" in server.http.get("/v1/decisions").text
+        assert "token is wrong" in server.http.get("/v1/decisions", headers={"Authorization": "Bearer sesame"}).text
         assert "sesame" not in server.log.read_text()
 
 
@@ -174,6 +179,21 @@ def test_metrics_count_recalls_by_route(server):
     server.recall(ASKS_NOTHING)
     assert fallbacks() == before + 1
     assert 'glow_request_seconds_count{route="/v1/recall",status="200"}' in server.http.get("/metrics").text
+
+
+def test_metrics_sum_the_final_outcomes_without_repeats(server):
+    def totals():
+        text = server.http.get("/metrics").text
+        names = "glow_feedback_total", "glow_outcome_count", "glow_outcome_sum"
+        return [float(re.search(rf"^{name} (\S+)", text, re.M)[1]) for name in names]
+
+    before = totals()
+    reports = {"success": True}, {"success": False}, {"score": 0.5}, {"steps": 3}, {"success": True, "inferred": True}
+    for report in reports:
+        sent = {"recall_id": server.recall(ASKS_HEAT)["recall_id"], **report}
+        for _ in range(2):
+            server.http.post("/v1/feedback", json=sent)
+    assert [now - was for now, was in zip(totals(), before, strict=True)] == pytest.approx([5, 3, 1.5])
 
 
 def test_the_server_loads_neither_torch_nor_scikit_learn(server):

@@ -27,6 +27,8 @@ _OF_A_NAMED_LIBRARY = ("/v1/", "/mcp", "/readyz")
 """Metrics and the other routes are about the whole server."""
 _FOR_WRITERS = ("/v1/feedback", "/v1/runs", "/v1/draft")
 _PRIVATE = (*_FOR_WRITERS, "/v1/usage", "/v1/trial", "/v1/results")
+_NO_TOKEN = "Send a token, as `Authorization: Bearer TOKEN`."
+_WRONG_TOKEN = "That token is wrong. Send this library's `server.read_token` or `server.write_token`."
 
 
 class Guard:
@@ -126,7 +128,8 @@ def _may_write(headers: Headers, tokens: tuple[str, str] | None) -> bool:
     scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
     reads, writes = (bool(token) and hmac.compare_digest(given, token.encode()) for token in tokens)
     if scheme.lower() != b"bearer" or not (reads or writes):
-        raise HTTPException(401, "Send a token, as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
+        cause = _WRONG_TOKEN if scheme.lower() == b"bearer" and given else _NO_TOKEN
+        raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
     return writes
 
 

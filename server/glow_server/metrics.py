@@ -4,7 +4,7 @@ import os
 import time
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Summary, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -20,6 +20,7 @@ class Metrics:
         self.seconds = cache(seconds.labels)
         self.recalls = cache(Counter("glow_recalls", "Recalls, by what was served.", ["served"], registry=own).labels)
         self.feedback = Counter("glow_feedback", "Feedback, without repeats.", registry=own)
+        self.outcomes = Summary("glow_outcome", "Final outcomes: each a score, or 1 or 0 for success.", registry=own)
         self.version = Gauge("glow_version", "The version served.", multiprocess_mode="mostrecent", registry=own)
         self.stale = Gauge("glow_stale", "1 while HEAD cannot be served.", multiprocess_mode="mostrecent", registry=own)
 

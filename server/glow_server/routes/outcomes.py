@@ -31,6 +31,16 @@ class Feedback(BaseModel):
     tokens: Count | None = Field(None, description="All that the model read and wrote, the served context included.")
     inferred: bool = Field(False, description="It was read from a transcript, and a later report replaces it.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_misspelt_outcome(cls, sent: object) -> object:
+        """A report is final, so its outcome would be lost. Beside an outcome, a field that is unknown does no harm."""
+        if not isinstance(sent, dict) or sent.get("success") is not None or sent.get("score") is not None:
+            return sent
+        if unknown := sent.keys() - cls.model_fields.keys():
+            raise ValueError(f"there is no field `{min(unknown)}`: give the outcome as `success` or `score`")
+        return sent
+
     @model_validator(mode="after")
     def _has_outcome(self) -> Self:
         if all(getattr(self, field) is None for field in _REPORTED):
@@ -58,6 +68,9 @@ def outcome_routes(metrics: Metrics) -> APIRouter:
         """
         added = int(serving.add_feedback(**feedback.model_dump(exclude_defaults=True)))
         metrics.feedback.inc(added)
+        outcome = feedback.success if feedback.score is None else feedback.score
+        if added and outcome is not None and not feedback.inferred:  # A sum cannot take back one that is replaced.
+            metrics.outcomes.observe(outcome)
         return Stored(added=added, duplicates=1 - added)
 
     @router.post("/v1/runs")
