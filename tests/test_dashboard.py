@@ -67,7 +67,7 @@ def test_an_instruction_shows_what_is_served_and_why_without_counting_as_usage(a
     expect(page.locator("#answer")).to_contain_text("refund fits best")
     expect(page.locator(".values > *")).to_have_text(["<id>", "77"])
     ask(page, ASKS_NOTHING)
-    expect(page.locator("#answer")).to_contain_text("Served the base prior alone")
+    expect(page.locator("#answer")).to_contain_text("Served no prior")
     assert server.http.get("/v1/usage").json() == before
 
 
@@ -94,7 +94,7 @@ def test_a_project_shows_its_priors_and_an_instruction_is_tried_in_it(at):
     ask(page, ASKS_NOTHING)
     expect(page.locator(".context")).to_contain_text("Indent with tabs.")
     page.select_option("#project", "")
-    expect(page.locator("#answer")).to_contain_text("Served the base prior alone")
+    expect(page.locator("#answer")).to_contain_text("Served no prior")
 
 
 def test_the_chosen_family_outlasts_a_refresh_another_version_and_the_back_button(at):
@@ -194,7 +194,7 @@ def test_an_instruction_that_was_often_asked_in_vain_comes_first_and_can_be_trie
     page = at("use")
     expect(page.locator("#usage table").last.locator("td")).to_contain_text([ASKS_NOTHING, "12", "Sing", "1"])
     follow(page, ASKS_NOTHING)
-    expect(page.locator("#answer")).to_contain_text("Served the base prior alone")
+    expect(page.locator("#answer")).to_contain_text("Served no prior")
 
 
 @pytest.mark.parametrize(

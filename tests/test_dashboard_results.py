@@ -1,12 +1,13 @@
 """The dashboard on a library that gates and evaluations have measured. The agent is simulated."""
 
 import pytest
-from browsing import follow, settle
+from browsing import follow, settle, visit
 from playwright.sync_api import expect
-from serving import TOKENS, serving
+from serving import ASKS_HEAT, ASKS_REFUND, HEAT, REFUND, TOKENS, commit, serving
 from simulated import KINDS, kind_of, steps, tasks
 
 from glow import Workspace
+from glow.figures import percent, points
 
 HOLDOUT = tasks(10, start=60)
 MARKUP = "<img src=x><u>" + "wide" * 30
@@ -53,7 +54,36 @@ def test_the_overview_says_whether_it_helps_and_what_to_do_next(page, server):
     unlocked(page, server, "reads")
     expect(page.locator("#verdict .lead")).to_contain_text(["Version 2 helps.", "Version 2 passed the gate."])
     expect(page.locator("#verdict")).to_contain_text("solved 97% of 30 hold-out tasks, and 3% with no skills")
+    expect(page.locator("#verdict")).not_to_contain_text("the live library")
     expect(page.locator("#advice li")).to_contain_text(["Read the 1 task that it broke", "No agent has asked"])
+
+
+def test_the_overview_shows_live_success_and_suspects_a_prior_far_below_its_past(page, tmp_path):
+    past = {"success_rate": 0.625, "scored_runs": 8}
+    commit(tmp_path, HEAT.model_copy(update=past), REFUND.model_copy(update=past))
+    with serving(tmp_path) as server:
+        for instruction, passed in ((ASKS_HEAT, 1), (ASKS_REFUND, 9)):
+            for turn in range(16):
+                report = {"recall_id": server.recall(instruction)["recall_id"], "success": turn < passed}
+                server.http.post("/v1/feedback", json=report)
+        visit(page, server.url)
+        expect(page.locator("#verdict .figures")).to_contain_text("31%live success, in 32 recent outcomes")
+        suspicion, unmeasured = (page.locator("#advice li").nth(at) for at in (0, 1))
+        expect(suspicion).to_contain_text("A prior may be failing")
+        expect(suspicion).to_contain_text("heat: 6% [1%, 28%] of 16 live outcomes, against 62% in its past runs.")
+        expect(unmeasured).to_contain_text("If none was made")
+        visit(page, server.url, "try", instruction=ASKS_HEAT)
+        expect(page.locator("#answer")).to_contain_text("not followed step by step, so it gives no next step")
+
+
+def test_figures_are_rounded_as_the_commands_round_them(page, server):
+    shares = [passed / runs for runs in (8, 16, 40, 80, 200, 2000) for passed in range(runs + 1)]
+    written = unlocked(page, server, "reads").evaluate(
+        """(shares) => import("./static/words.js").then(({ percent, points }) =>
+            shares.map((share) => [percent(share), points({ lift: share - 0.5, ci: [share - 1, share] })]))""",
+        shares,
+    )
+    assert written == [[percent(share), points(share - 0.5, (share - 1, share))] for share in shares]
 
 
 def test_a_saving_that_keeps_success_counts_as_help_and_harm_calls_for_a_rollback(page, server):

@@ -7,6 +7,17 @@ const step = (text, command) => h("li", {}, text, command && h("pre", {}, comman
 const named = (families) => families.slice(0, 3).map(({ name, family }, at) =>
   [at > 0 && ", ", link(name, { view: "library", family })]).concat(families.length > 3 && ` and ${families.length - 3} more`);
 
+const FEWEST_OUTCOMES = 10, FAR_BELOW = 0.2;
+
+/** Where a prior's whole live interval lies far below what was expected of it, both figures. */
+function shortfall({ prior, recent, falling, harmful }, evaluation) {
+  if (!prior || falling || harmful || recent.outcomes < FEWEST_OUTCOMES) return false;
+  const expected = [[prior.scored_runs && prior.success_rate, "in its past runs"], [evaluation?.after.success, "for all tasks in the evaluation"]];
+  const missed = expected.find(([share]) => share - recent.ci[1] >= FAR_BELOW);
+  return missed && h("small", {}, named([prior]), `: ${percent(recent.score)} [${recent.ci.map(percent).join(", ")}] of `,
+    `${counted(recent.outcomes, "live outcome")}, against ${percent(missed[0])} ${missed[1]}.`);
+}
+
 const RULES = [
   ({ families, draft, ready }) => !families.length && !draft && !ready.trial && [
     step(["With tasks, an agent and a checker, learn from them. ", code("glow init"), " writes an example to start from."],
@@ -26,6 +37,13 @@ const RULES = [
     return failing.length > 0 && step(["Live success has fallen or is low with ", named(failing), ". Hone what fails."], "glow hone TASKS --agent A");
   },
 
+  ({ outcomes, evaluation }) => {
+    const found = outcomes.map((each) => shortfall(each, evaluation)).filter(Boolean);
+    return found.length > 0 && step([found.length > 1 ? "Some priors" : "A prior", " may be failing on live traffic. ",
+      "Live tasks may also be harder, or be judged differently, so read some failed runs before you hone.",
+      found.slice(0, 3), found.length > 3 && link("See every prior's success", { view: "use" })], "glow hone TASKS --agent A");
+  },
+
   ({ draft, ready, decisions: [last] }) => {
     if (!draft?.diff || ready.trial) return false;
     const review = link("Compare it with the live version", { view: "compare", new: "draft" });
@@ -36,7 +54,8 @@ const RULES = [
   },
 
   ({ families, evaluation }) => families.length > 0 && !evaluation &&
-    step("Measure the live version against no skills, on tasks that it has not seen.", "glow eval HOLDOUT --agent A"),
+    step(["This server has no evaluation of the live version: one stays in the workspace that ran it. ",
+      "If none was made, measure it against no skills, on tasks that it has not seen."], "glow eval HOLDOUT --agent A"),
 
   ({ evaluation }) => evaluation && outcome(evaluation) === "unclear" &&
     step("The interval includes zero. More hold-out tasks would narrow it.", "glow eval HOLDOUT --agent A"),

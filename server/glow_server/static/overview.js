@@ -32,25 +32,35 @@ async function gather({ ready, versions, familiesOf }) {
   const ofLive = (each) => each.version_hash === ready.version_hash;
   return {
     ready, versions, families, decisions, results, use, draft, lacking,
+    outcomes: outcomesOf(use, families),
     evaluation: results.find((each) => ofLive(each) && each.before.name === "no skills"),
     gate: decisions.find((each) => ofLive(each) && each.verdict === "accepted"),
   };
 }
 
-function verdict({ ready, families, results, evaluation, gate, use, lacking }) {
+/** The recent outcomes of each live prior, and of recalls without one. A standing prior's are those over again. */
+function outcomesOf(use, families) {
+  const routed = new Map(families.filter((each) => !each.standing).map((each) => [each.family, each]));
+  return (use?.families ?? []).filter(({ family, recent }) => recent && (!family || routed.has(family)))
+    .map((each) => ({ ...each, prior: routed.get(each.family) }));
+}
+
+function verdict({ ready, families, results, evaluation, gate, use, outcomes, lacking }) {
   const name = `Version ${ready.version}`, lead = (kind, ...text) => h("p", { class: `lead large ${kind}` }, text);
   const figure = (value, what) => h("div", {}, h("b", {}, value), h("small", {}, what));
+  const total = (of) => outcomes.reduce((sum, { recent }) => sum + of(recent) * recent.outcomes, 0), reported = total(() => 1);
   return [
     evaluation && evaluated(name, evaluation, lead),
     gate && gated(name, gate, results.find((each) => each.id === gate.question), lead),
     !evaluation && !gate && lead("unclear", families.length
       ? [h("b", {}, "Not known."), ` ${name} has passed no gate, and no evaluation of it is kept here.`]
-      : [h("b", {}, "No families yet."), " Every instruction gets the base prior alone. This page follows each new version."]),
+      : [h("b", {}, "No families yet."), " No instruction gets a family's prior. This page follows each new version."]),
     [...lacking].map((text) => h("p", { class: "lead loss" }, text)),
     use?.recalls > 0 && h("div", { class: "figures" },
       figure(number(families.length), families.length === 1 ? "family" : "families"),
       figure(number(use.recalls), "recalls logged"),
-      figure(percent(1 - use.fallback_rate), "got a family's prior")),
+      figure(percent(1 - use.fallback_rate), "got a family's prior"),
+      reported > 0 && figure(percent(total(({ score }) => score) / reported), `live success, in ${counted(reported, "recent outcome")}`)),
   ];
 }
 
@@ -66,7 +76,7 @@ function evaluated(name, result, lead) {
 function gated(name, gate, result, lead) {
   return lead(outcome(gate), h("b", {}, `${name} passed ${gate.rule === "trial" ? "a live trial" : "the gate"}.`),
     gate.lift !== null && ` Its lift over the version that it replaced was ${points(gate)} points. `,
-    saved(gate.saving), " ", result && toTasks(result), h("small", {}, gate.reason));
+    saved(gate.saving), " ", result && toTasks(result), h("small", {}, moment(gate.time)));
 }
 
 function projects(families) {

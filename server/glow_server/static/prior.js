@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { diffLines } from "./compare.js";
 import { button, fill, h, link } from "./dom.js";
-import { counted, passed, scope } from "./words.js";
+import { counted, fixed, passed, scope } from "./words.js";
 
 const MEMBERS = 100;
 const path = (family) => `v1/priors/${encodeURIComponent(family)}`;
@@ -15,7 +15,7 @@ export async function prior(family, version) {
     scope(found),
     writer && `Writer: ${writer}`,
     family !== "base" && `past runs passed: ${passed(found)}`,
-    cohesion !== null && `cohesion ${cohesion.toFixed(2)}`,
+    cohesion !== null && `cohesion ${fixed(cohesion, 2)}`,
   ];
   const member = ({ instruction }) => h("li", {}, link(instruction, { view: "try", version, project, instruction }));
   return [

@@ -3,7 +3,7 @@
 import { address, go } from "./address.js";
 import { api } from "./api.js";
 import { $, bar, code, fill, h, link, offer, row, table } from "./dom.js";
-import { percent, projectsOf } from "./words.js";
+import { fixed, percent, projectsOf } from "./words.js";
 
 export function recall(at, server, was) {
   // What someone is typing outlasts a refresh.
@@ -47,8 +47,8 @@ async function answers(at, { version, ready }) {
 
 function answer(found, source, steps, toFamily) {
   const candidate = ({ family, name, score, confidence }) =>
-    row([toFamily(name, family), score.toFixed(2), confidence.toFixed(2), bar(confidence, family === found.family ? "gain" : "unclear")]);
-  const fallback = found.standing ? "Served only what comes with every request" : "Served the base prior alone";
+    row([toFamily(name, family), fixed(score, 2), fixed(confidence, 2), bar(confidence, family === found.family ? "gain" : "unclear")]);
+  const fallback = found.standing ? "Served only what comes with every request" : found.context ? "Served the base prior alone" : "Served no prior";
   const verdict = h("b", {}, found.family ? ["Served ", toFamily(found.name, found.family)] : fallback);
   const values = Object.entries(found.values), when = steps.length ? `after step ${steps.length}` : "before its first step";
   return h("div", { class: "halves" },
@@ -59,7 +59,9 @@ function answer(found, source, steps, toFamily) {
       found.candidates.length > 0 && [h("h3", {}, "Candidates"), table(["Family", "Score", "Confidence", ""], found.candidates, candidate)]),
     h("div", {}, h("h3", {}, `What the agent sees, from ${source}`), found.context ? h("pre", { class: "context" }, found.context) : h("p", {}, "Nothing."),
       (found.next || steps.length > 0) &&
-        [h("h3", {}, `What it is told ${when}`), found.next ? h("pre", { class: "next" }, found.next) : h("p", {}, "Nothing.")]));
+        [h("h3", {}, `What it is told ${when}`), found.next ? h("pre", { class: "next" }, found.next) : h("p", {}, "Nothing.")],
+      found.family && !found.followed && h("p", {}, "This prior is not followed step by step, so it gives no next step. ",
+        "Screening turns following on only where it helps the agent, and never for an imported skill.")));
 }
 
 /** The steps so far, and a form for one more. */

@@ -6,7 +6,7 @@ import { moment, number, percent } from "./words.js";
 
 const findings = ({ falling, harmful, stale, redundant_with }) => [
   falling && ["Needs honing", `fell from ${percent(falling.older)} to ${percent(falling.recent)} in its last ${falling.outcomes} outcomes.`],
-  harmful && ["May be harmful", "does clearly worse than the base prior alone, which was served other instructions."],
+  harmful && ["May be harmful", "does clearly worse than the recalls that got no family's prior, which had other instructions."],
   stale && ["Stale", "was in use, and a month of traffic has since passed it by."],
   redundant_with && ["Redundant", `has the same procedure as ${redundant_with}.`],
 ].filter(Boolean);
@@ -21,7 +21,7 @@ const invitation = () => [
 function named({ family, name, former }, archived) {
   const note = h("small", {}, archived.includes(name) ? "archived" : "not served now");
   if (former) return [link(former.name, { view: "library", version: former.version_hash, family }), note];
-  if (!family) return "The base prior alone";
+  if (!family) return "No family's prior";
   return name && !archived.includes(name) ? link(name, { view: "library", family }) : [name ?? "A family of a trial's draft or a removed version", note];
 }
 
@@ -45,11 +45,11 @@ function health(use) {
     notes,
     h("div", { class: "figures" },
       figure(number(use.recalls), "recalls"),
-      figure(percent(use.fallback_rate), "fell back to the base prior"),
+      figure(percent(use.fallback_rate), "got no family's prior"),
       figure(number(use.feedback), "with feedback")),
     h("h3", {}, "What was served"),
     h("p", {}, '"Recent success" is the mean of the latest 100 outcomes that agents reported with a prior, with its 95% interval. ',
-      "Each prior gets other tasks, so it is no lift."),
+      "It does not show whether a prior helps, since one prior's tasks may be harder than another's."),
     table(["Prior", "Recalls", "", "Feedback", "Recent success"], use.families, served, 12),
     h("h3", {}, "What matched nothing"),
     use.unmatched.length ? table(["Instructions like", "Recalls"], use.unmatched, missed, 8) : h("p", {}, "No logged instruction went unmatched."),

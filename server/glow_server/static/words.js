@@ -3,12 +3,17 @@
 export const number = (count) => count.toLocaleString("en");
 export const amount = (size) => size.toLocaleString("en", size < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
-export const percent = (share) => (share === null ? "–" : `${Math.round(100 * share)}%`);
+/** A tie goes to the even digit, as in Python, so that the commands and this page show one figure. */
+export function fixed(value, digits) {
+  const isTie = Math.abs(value * 2 ** (digits + 1)) % 2 === 1, unit = 10 ** digits;
+  return (isTie ? 2 * Math.round(value * unit / 2) / unit : value).toFixed(digits);
+}
+export const percent = (share) => (share === null ? "–" : `${fixed(100 * share, 0)}%`);
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const moment = (time) =>
   time && new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-const signed = (share) => `${share < 0 ? "" : "+"}${(100 * share).toFixed(1)}`;
+const signed = (share) => `${share < 0 ? "" : "+"}${fixed(100 * share, 1)}`;
 export const points = ({ lift, ci }) => signed(lift) + (ci ? ` [${ci.map(signed).join(", ")}]` : "");
 export const tone = (ci) => (ci?.[0] > 0 ? "gain" : ci?.[1] < 0 ? "loss" : "unclear");
 /** A saving of steps or tokens is a gain too, where success is shown to be kept. */
