@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import tomllib
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -78,6 +79,17 @@ def test_the_containers_get_the_variables_that_they_need_and_their_command_serve
     variables = dict(pair.split("=") for pair in re.search("^ENV (.*)", image, re.M)[1].split())
     command = json.loads(re.search("^CMD (.*)", image, re.M)[1])
     check_serving(tmp_path, command, variables, exported - {"WORKSPACE"})
+
+
+def test_the_images_health_check_fails_until_the_mount_holds_a_library(tmp_path):
+    image = (ROOT / "examples/deploy/Dockerfile").read_text().replace("\\\n", "")
+    with serving(tmp_path) as server:
+        check = re.search("^HEALTHCHECK .*? CMD (.*)", image, re.M)[1].replace("8765", str(httpx.URL(server.url).port))
+        run = partial(subprocess.run, ["sh", "-c", check], env=environment(tmp_path), capture_output=True, text=True)
+        empty = run()
+        assert empty.returncode == 1 and "No library" in empty.stdout
+        commit(tmp_path, HEAT)
+        assert run().returncode == 0
 
 
 def test_the_unit_finds_what_the_page_installs_and_its_command_serves(tmp_path):

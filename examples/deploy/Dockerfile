@@ -13,6 +13,8 @@ RUN glow doctor
 VOLUME /var/lib/glow
 
 EXPOSE 8765
+# /readyz answers 200 for an empty workspace too, which here means a wrong mount.
 HEALTHCHECK --interval=10s --start-period=5m \
-  CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8765); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
+  CMD test -f "$GLOW_HOME/library/HEAD" || { echo "No library in $GLOW_HOME: mount the folder that holds library/."; exit 1; }; \
+  python -c "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8765); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"
 CMD ["glow", "serve", "--host", "0.0.0.0"]
