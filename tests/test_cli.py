@@ -196,6 +196,11 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "pydantic", "rich", "torch", "fastapi"} & set(printed.splitlines()[-1].split())
 
 
+def test_a_commit_without_its_flag_blames_no_value(glow):
+    result = glow("commit")
+    assert result.code == 2 and "Error: The gate commits" in result.err
+
+
 def test_an_unverified_commit_says_so_for_ever(glow, history):
     assert glow("recall", tasks(1)[0]["instruction"], "--json").data["verified"] is False
     glow("rollback", 1)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 from glow.cli.options import (
     By,
@@ -113,13 +113,18 @@ def gate(
 
 
 def commit(
+    context: Context,
     unverified: Annotated[bool, Option("--unverified", help="Required: the version is marked so for ever.")] = False,
     json: Json = False,
 ) -> None:
     """Commit the draft without execution."""
     from glow.cli.views.decisions import decision
+    from glow.errors import WrongUsage
 
-    decision(open_workspace().commit(unverified), json)
+    try:
+        decision(open_workspace().commit(unverified), json)
+    except WrongUsage as error:  # No value was given, so none is invalid.
+        context.fail(str(error))
 
 
 def import_(
