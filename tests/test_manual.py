@@ -26,7 +26,7 @@ STARTS_AFTER = {
     "measuring.md": "first-library.md",
     "using-priors.md": "first-library.md",
     "changing.md": "first-library.md",
-    "serving.md": "first-library.md",
+    "serving.md": None,
     "dashboard.md": "first-library.md",
     "live-traffic.md": "first-library.md",
 }
@@ -91,6 +91,8 @@ def followed(tmp_path_factory):
             with reader_in(home) as reader:
                 if page == "coding-logs.md":
                     make_coding_work(home)
+                if page == "serving.md":
+                    shutil.copytree(DOCS.parent / "library", home / "glow/library")
                 reader.follow((DOCS / page).read_text())
             homes[page] = home
         return homes[page]
