@@ -114,6 +114,8 @@ def _looks_like_a_command(text: str) -> bool:
             return True
     elif first in WELL_KNOWN or first in WRAPPERS:
         return True
+    if first.endswith("/"):  # A folder, as at the top of a drawn tree.
+        return False
     return not first.istitle() and bool(_SYNTAX.search(text.partition("\n")[0]))
 
 

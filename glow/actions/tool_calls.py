@@ -80,7 +80,7 @@ def read(text: str) -> Action | None:
 
 def _read_call(text: str, tool: str, start: int, end: int) -> Action:
     arguments = _json_arguments(text[start:end])
-    if _NOTES.fullmatch(tool) or (tool == "finish" and "message" in arguments):
+    if _NOTES.fullmatch(tool) or (tool == "finish" and "message" in arguments) or "subagent_type" in arguments:
         return Note(text, "note")
     if edit := file_edits.called_edit(tool, arguments):
         return edit

@@ -36,7 +36,7 @@ class WorkspaceBase:
     @property
     def has_draft(self) -> bool:
         """Whether a draft waits for the gate."""
-        return self._parts.private_store.draft() is not None
+        return self._parts.private_store.exists() and self._parts.private_store.draft() is not None
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.home)!r})"

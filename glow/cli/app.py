@@ -60,7 +60,7 @@ class _InSections(TyperGroup):
         except WrongUsage as error:
             from glow.records.escaping import visible
 
-            raise typer.BadParameter(visible(str(error))) from None
+            ctx.fail(visible(str(error)))
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title, commands in _MAIN.items():

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
+from glow.errors import GlowError
 from glow.recall.filling import fill, fill_action
 from glow.recall.following import Guide
 from glow.records import Record, Step
@@ -126,4 +127,6 @@ class Recall(Record):
 
     def after(self, steps: Sequence[Step | Mapping[str, Any]]) -> "Recall":
         """The same answer, with `next` for a run that has come this far."""
+        if not self.guide and (self.followed or self.has_fixes):
+            raise GlowError("An answer that was rebuilt from JSON cannot give the next step: recall with `steps`.")
         return self.model_copy(update={"next": self.guide.next(steps) if self.guide else None})

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Context, Option
+from typer import Argument, Option
 
 from glow.cli.options import (
     By,
@@ -20,6 +20,7 @@ from glow.cli.options import (
     measure,
     open_workspace,
 )
+from glow.errors import WrongUsage
 
 _FORMATS = "runs, chat, atif, swe-agent, claude-code, codex, gemini, opencode, cursor, openhands or otel"
 
@@ -87,7 +88,7 @@ def families(
     from glow.cli.views import from_logs as views
 
     if file and not plot:
-        raise BadParameter("a file goes with --plot.")
+        raise WrongUsage("A file goes with --plot.")
     workspace, file = open_workspace(), (file or Path("families.png")) if plot else None
     found = workspace.families(file, live=live)
     if file and found:
@@ -114,18 +115,13 @@ def gate(
 
 
 def commit(
-    context: Context,
     unverified: Annotated[bool, Option("--unverified", help="Required: the version is marked so for ever.")] = False,
     json: Json = False,
 ) -> None:
     """Commit the draft without execution."""
     from glow.cli.views.decisions import decision
-    from glow.errors import WrongUsage
 
-    try:
-        decision(open_workspace().commit(unverified), json)
-    except WrongUsage as error:  # No value was given, so none is invalid.
-        context.fail(str(error))
+    decision(open_workspace().commit(unverified), json)
 
 
 def import_(
@@ -166,6 +162,4 @@ def export(
     )
     priors = workspace.show("draft" if draft else None).priors
     note_unknown_project(project, (prior.project for prior in priors))
-    # Looking for a draft would make `.glow` in a folder that is no workspace.
-    draft_waits = not draft and (workspace.home / ".glow").is_dir() and workspace.has_draft
-    views.exported(result, bool(priors), draft_waits, json)
+    views.exported(result, bool(priors), not draft and workspace.has_draft, json)

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from glow.cli.options import Family, Json, UseDraft, open_workspace
-from glow.errors import NotFound
+from glow.errors import NotFound, WrongUsage
 
 
 def log(json: Json = False) -> None:
@@ -51,7 +51,7 @@ def diff(
 
     old, new, *more = *(versions or []), None, None
     if any(more):
-        raise BadParameter("give at most two versions.")
+        raise WrongUsage("Give at most two versions.")
     views.diff(open_workspace().diff(old, new, markdown), json)
 
 

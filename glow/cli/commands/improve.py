@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option, Typer
+from typer import Argument, Option, Typer
 
 from glow.cli.options import (
     By,
@@ -18,6 +18,7 @@ from glow.cli.options import (
     measure,
     open_workspace,
 )
+from glow.errors import WrongUsage
 
 trial = Typer(name="trial", help="Serve the draft to some episodes, and let feedback decide.", no_args_is_help=True)
 
@@ -69,7 +70,7 @@ def pin(
     from glow.cli.views import improve as views
 
     if not name and (undo or draft):
-        raise BadParameter("name a prior.")
+        raise WrongUsage("Name a prior.")
     workspace = open_workspace()
     if name and undo:
         workspace.unpin(name)

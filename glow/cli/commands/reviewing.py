@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter, Option
+from typer import Option
 
 from glow.cli.options import Json, open_workspace
-from glow.errors import GlowError
+from glow.errors import GlowError, WrongUsage
 
 if TYPE_CHECKING:
     from glow import Review, Workspace
@@ -39,7 +39,7 @@ def review(
     from glow.cli.views import reviewing as views
 
     if (settings or agents_md) and not install:
-        raise BadParameter("--settings and --agents-md go with --install.")
+        raise WrongUsage("--settings and --agents-md go with --install.")
     workspace, names = open_workspace(), _pairs("--rename", rename)
     texts = {name: Path(file).expanduser() for name, file in _pairs("--edit", edit).items()}
     found = workspace.review(
@@ -58,7 +58,7 @@ def review(
 def _pairs(flag: str, given: Names) -> dict[str, str]:
     pairs = dict(each.partition("=")[::2] for each in given or [])
     if not all(pairs.values()):
-        raise BadParameter(f"{flag} takes a prior's name, `=` and a value.")
+        raise WrongUsage(f"{flag} takes a prior's name, `=` and a value.")
     return pairs
 
 

@@ -51,7 +51,7 @@ def cards_of(notebook: Notebook, shaped: Sequence[Run], short: Sequence[ShortRun
         searching = frozenset(json.loads(text))
 
     tasks = {f"{own[0].conversation} card {own[0].entry.place}": own for own in _by_task(short)}
-    keys, reach = list(tasks), notebook.pace.stage("Making cards", len(tasks), "tasks")
+    keys, reach = list(tasks), notebook.pace.stage("Reading tasks", len(tasks), "tasks")
     batches = (
         {key: stamp(tasks[key], sorted(searching)) for key in keys[start : start + _TASKS]}
         for start in range(0, len(keys), _TASKS)

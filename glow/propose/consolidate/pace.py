@@ -57,7 +57,7 @@ class Pace:
         return reach
 
     def cards(self, make: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
-        reach, cards = self.stage("Making cards", len(tasks), "tasks"), list[R]()
+        reach, cards = self.stage("Reading tasks", len(tasks), "tasks"), list[R]()
         for made in self.each(partial(_each_of, make), _pieces(tasks, _CARDS)):
             cards += made
             reach(len(cards))
