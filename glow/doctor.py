@@ -7,7 +7,7 @@ from typing import Literal
 from glow.errors import GlowError, RunError
 from glow.execution.agents import Attempt, Work
 from glow.execution.folders import fill
-from glow.execution.results import check_shape
+from glow.execution.results import NO_STEPS, check_shape, quoted, shape_hint
 from glow.execution.runner import Function, open_agent, open_verifier
 from glow.execution.task_tests import tests_of
 from glow.execution.verifiers import check_judgeable, is_compared, judge_work
@@ -18,14 +18,15 @@ from glow.models.embedders import open_embedder, open_routing_embedder
 from glow.parts import Parts
 from glow.processes import working_folder
 from glow.recall.recaller import Recaller
-from glow.records import Record, Task, Version, as_text
+from glow.records import Record, Task, Version
+from glow.records.savings import omitted
 from glow.store.checking import CheckingStore
 from glow.store.library import LibraryStore
 from glow.store.private_store import PrivateStore
 from glow.store.trial import LiveTrialStore
 
 _GREETING = "Reply with the word ready."
-_QUOTED = 60
+_FAILED = "The agent failed the one task that was tried. It must solve some for there to be anything to learn."
 
 
 class Check(Record):
@@ -34,6 +35,8 @@ class Check(Record):
     name: str
     status: Literal["ok", "failed", "skipped"]
     detail: str
+    warning: str = omitted("")
+    """What may keep `learn` from working, although the part ran."""
 
 
 class Checkup(Record):
@@ -46,7 +49,7 @@ class Checkup(Record):
 def examine(parts: Parts, given: Task | None, agent: Function | None, verifier: Function | None) -> Iterator[Check]:
     """Yield each check as it ends. Without a `given` task, the agent and the verifier get a made-up one."""
     settings, task = parts.settings, given or Task(instruction=_GREETING, expected="ready")
-    work = Work(answer="")
+    work, passed = Work(answer=""), None
 
     def embedder() -> str:
         open_routing_embedder(settings).embed([_GREETING])
@@ -58,22 +61,24 @@ def examine(parts: Parts, given: Task | None, agent: Function | None, verifier: 
         )
         if not reply.answer:
             raise GlowError(f"Its reply {reply.flaw}.")
-        return f"It replied {_quoted(reply.answer)}."
+        return f"It replied {quoted(reply.answer)}."
 
     def solve() -> str:
         nonlocal work
         work = open_agent(agent or "", settings).solve(Attempt(task), folder)
         if work.stopped:
             raise GlowError(f"{work.stopped} Raise `run.timeout` if it needs longer.")
-        return f"It answered {_quoted(work.answer)}."
+        return f"It answered {quoted(work.answer)}."
 
     def judge() -> str:
+        nonlocal passed
         opened = open_verifier(verifier, settings)
         check_judgeable(task, opened)
         try:
             judgement = judge_work(opened, task, work, folder, settings.run.timeout)
         except RunError as error:
             raise GlowError(f"{error}{'' if given else '. That was on a made-up task, so give a task file.'}") from None
+        passed = judgement.success if judgement.success is not None else judgement.score == 1
         if judgement.success is False:
             check_shape(work.answer, task, is_compared(task, opened))
         outcome = {True: "a pass", False: "a fail", None: f"worth {judgement.score}"}[judgement.success]
@@ -82,7 +87,7 @@ def examine(parts: Parts, given: Task | None, agent: Function | None, verifier: 
         answer = "the answer" if agent else "an empty answer"
         found = f"{'It' if verifier else 'Comparing with `expected`'} found {answer} {outcome}."
         missed = judgement.success is False and task.expected is not None
-        return f"{found} The task expects {_quoted(task.expected)}." if missed else found
+        return f"{found} The task expects {quoted(task.expected)}." if missed else found
 
     yield from _stores(parts.store.root, parts.private_store)
     yield (embedding := _try("embedder", embedder))
@@ -94,12 +99,23 @@ def examine(parts: Parts, given: Task | None, agent: Function | None, verifier: 
     with working_folder() as folder:
         fill(task, folder)
         on_request = "Tried only on request: `glow doctor TASKS --agent A`."
-        yield (solving := _try("agent", solve, unless="" if agent else on_request))
+        solving = _try("agent", solve, unless="" if agent else on_request)
+        yield _warning(solving, _doubt(work, task, not (verifier or tests_of(task))) if agent != "chat" else "")
         if solving.status == "failed":
             yield _try("verifier", judge, unless="Not tried, since the agent gave no answer to judge.")
         else:
             optional = "Optional. Without one, answers must equal `expected`."
-            yield _try("verifier", judge, unless="" if verifier or given else optional)
+            judging = _try("verifier", judge, unless="" if verifier or given else optional)
+            yield _warning(judging, _FAILED if agent and given and not passed else "")
+
+
+def _doubt(work: Work, task: Task, compared: bool) -> str:
+    """What may be wrong with the form of the agent's result."""
+    return shape_hint(work.answer, bool(work.steps), task, compared) or ("" if work.steps else NO_STEPS)
+
+
+def _warning(check: Check, warning: str) -> Check:
+    return check.model_copy(update={"warning": warning}) if check.status == "ok" else check
 
 
 def _stores(library_root: Path, private_store: PrivateStore) -> Iterator[Check]:
@@ -155,11 +171,6 @@ def _index(
 
     if live.library.priors:
         yield _try("index", index)
-
-
-def _quoted(value: object) -> str:
-    text = as_text(value)
-    return repr(text if len(text) <= _QUOTED else f"{text[:_QUOTED]}...")
 
 
 def _try(name: str, check: Callable[[], str], unless: str = "") -> Check:

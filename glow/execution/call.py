@@ -103,7 +103,8 @@ def _is_answer_and_steps(parts: list[Any]) -> bool:
     """As in `return answer, steps`, perhaps with the usage after them."""
     if len(parts) not in (2, 3) or not isinstance(parts[1], list) or not all(isinstance(p, dict) for p in parts[2:]):
         return False
-    return all(isinstance(step, dict) and ("action" in step or "thought" in step) for step in parts[1])
+    kinds = {"action"}, {"thought"}, {"tool", "arguments"}
+    return all(isinstance(step, dict) and any(kind <= step.keys() for kind in kinds) for step in parts[1])
 
 
 if __name__ == "__main__":

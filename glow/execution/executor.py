@@ -79,7 +79,7 @@ class Executor:
         self.progress, self.check = progress, check
         self._dispatcher = Dispatcher(runner, pool, self.budget, Errors(private_store.shelf("errors"), runner.identity))
         self._long: _LongSitting | None = None
-        self._recheck, self._has_answered = Recheck(), False
+        self._recheck, self._has_answered, self._hint = Recheck(), False, ""
 
     def run(self, attempts: Sequence[Attempt], stage: str, learn: bool = False) -> list[Run | None]:
         """A run for each attempt, or None where it ended in an error. Attempts of one task and trial are its arms.
@@ -102,8 +102,10 @@ class Executor:
         if stopped := sum(outcome.stopped for outcome in found.values()):
             advice = "Where the machine or the model is only slow, raise --timeout or lower --workers."
             log.warning("%d of %d runs were stopped at a limit, and count as failed. %s", stopped, len(found), advice)
-        if not self._dispatcher.has_passed and (hint := next(filter(None, (each.hint for each in found.values())), "")):
-            log.warning("No run has passed. %s", hint)
+        if not (self._dispatcher.has_passed or self._hint):
+            self._hint = next(filter(None, (each.hint for each in found.values())), "")
+            if self._hint:
+                log.warning("No run has passed. %s", self._hint)
         return [outcome.run if (outcome := found.get(self.runner.key(each))) else None for each in attempts]
 
     def task_by_task(

@@ -106,7 +106,8 @@ class Runner:
             **judgement.model_dump(exclude={"stopped", "missing"}),
         )
         seconds, stopped = time.monotonic() - started, bool(work.stopped) or judgement.stopped
-        hint = shape_hint(work.answer, task) if is_compared(task, self.verifier) and not run.passed else ""
+        compared = is_compared(task, self.verifier)
+        hint = "" if run.passed or stopped else shape_hint(work.answer, bool(work.steps), task, compared)
         return Outcome(
             run=run, seconds=seconds, model=work.model, stopped=stopped, missing=judgement.missing, hint=hint
         )

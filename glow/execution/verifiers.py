@@ -71,7 +71,8 @@ class ExpectedAnswer:
 
 def check_judgeable(task: Task, verifier: Verifier) -> None:
     if is_compared(task, verifier) and "expected" not in task.model_fields_set:
-        raise GlowError(f"Task {task.title} has no `expected`: add one, or name a verifier with --verify.")
+        advice = "add one, name its column with --column expected=NAME, or name a verifier with --verify"
+        raise GlowError(f"Task {task.title} has no `expected`: {advice}.")
 
 
 def is_compared(task: Task, verifier: Verifier) -> bool:

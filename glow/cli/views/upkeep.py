@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from glow.cli.options import open_workspace
 from glow.cli.output import data, note, say
 from glow.cli.views.start import starter_arguments
 from glow.figures import counted, listed
@@ -20,6 +21,8 @@ def check_line(check: Check, json: bool) -> None:
     """Each line comes as its check ends, since some take long."""
     if not json:
         say(f"{check.status:8}{check.name:10}{check.detail}")
+        if check.warning:
+            say(f"{'warning':8}{check.name:10}{check.warning}")
 
 
 def nothing_wrong(home: Path, tasks: Path | None, columns: list[str], agent: str | None, verify: str | None) -> None:
@@ -27,7 +30,10 @@ def nothing_wrong(home: Path, tasks: Path | None, columns: list[str], agent: str
     words += [f"--column={each}" for each in columns]
     if not (tasks or agent) and all((home / name).exists() for name in ("tasks.jsonl", "agent.py")):
         words = starter_arguments(home)
-    say(f"Nothing is wrong.\nNext: {shlex.join(['glow', 'learn', *words])}")
+    step = shlex.join(["glow", "learn", *words])
+    if not tasks and open_workspace().show().version:
+        step = "`glow recall TEXT` prints the prior for an instruction, and `glow serve` answers over HTTP."
+    say(f"No error was found.\nNext: {step}")
 
 
 def cleaned(result: Cleaned, json: bool) -> None:
