@@ -84,6 +84,10 @@ def _read(source: TaskSource, columns: Columns | None) -> tuple[list[Task], list
         raise GlowError(f"{path} holds no tasks." if path else "No tasks were given.")
     if unread := sorted({name for row in rows for name in row.fields} - {*Task.model_fields, ""}):
         advice = "An agent gets `instruction` and `input`, and --column input=NAME names that."
+        if not any("expected" in row.fields for row in rows):
+            advice = (
+                f"If one holds the right answer, give --column expected=NAME, which hides it from the agent. {advice}"
+            )
         log.warning("Not read from %s: %s. %s", path or _GIVEN, shorten(", ".join(unread), 100), advice)
     return tasks, repeats
 
