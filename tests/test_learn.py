@@ -67,6 +67,9 @@ def test_one_error_budget_covers_every_round(learn, agent):
 
 
 def test_a_round_that_tests_nothing_leaves_its_share_to_the_later_ones(learn, agent):
+    # The first round solves what the live library already covers, so it has nothing new to test.
+    agent.passes = lambda attempt: kind(attempt) == "refund" and (advised(attempt) or retried(attempt))
+    assert learn("--rounds", 2, gate=tasks(7, start=40)).data["version"] == 1
     agent.passes = lambda attempt: advised(attempt) or attempt.trial in (3, 6)
     levels = [each["level"] for each in learn().data["decisions"]]
     assert levels[:2] == [None, pytest.approx(0.025)]

@@ -31,7 +31,7 @@ def test_doctor_takes_columns_names_the_unread_ones_and_shows_what_was_expected(
 def test_learning_without_one_pass_points_to_the_form_of_the_answers(glow, agent):
     agent.passes = lambda attempt: False
     files = write("train.jsonl", tasks(1)), "--gate", write("gate.jsonl", tasks(2, start=20))
-    assert "If the answers have the wrong form" in glow("learn", *files, *AGENT, "--rounds", 1).err
+    assert "was 'gave up', and it expects 'done'" in glow("learn", *files, *AGENT, "--rounds", 1).err
 
 
 def test_a_file_name_in_place_of_a_module_is_corrected(glow):

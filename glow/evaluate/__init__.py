@@ -1,5 +1,6 @@
 """Hold-out transfer: what a frozen library does for tasks that it has never seen."""
 
+import logging
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,12 +10,16 @@ from glow.errors import GlowError
 from glow.evaluate.measuring import ArmScores, MeasuredAgent, Measures, measure
 from glow.evaluate.results import AgentComparison, ArmResult, Evaluation, FamilyResult, Lift, TaskResult, TaskRuns
 from glow.evaluate.study import Study
+from glow.execution.results import beside_expected
+from glow.execution.verifiers import is_compared
 from glow.figures import listed
 from glow.gate.comparison import MOST_ERRORS
 from glow.records import Measured, Task
 from glow.records.savings import Saving
 from glow.savings import is_non_inferior, paired_saving
 from glow.statistics import Differences, interval
+
+log = logging.getLogger("glow")
 
 ABSTAINED = "(base prior alone)"
 
@@ -41,7 +46,7 @@ def evaluate(study: Study, agent: MeasuredAgent, against: MeasuredAgent | None =
     def over(ours: str, theirs: str) -> Lift:
         return _lift(hard[ours] - hard[theirs], _saving(study.gate, scores[ours], scores[theirs]))
 
-    return Evaluation(
+    result = Evaluation(
         library=study.name,
         trials=study.trials,
         arms=_arm_results(study, tasks, scores),
@@ -70,6 +75,11 @@ def evaluate(study: Study, agent: MeasuredAgent, against: MeasuredAgent | None =
         titles={task.label: task.title for task in (*study.tasks, *study.left_out)},
         **dict(measured),
     )
+    if not result.any_passed:
+        answer = result.tasks[0].columns["none"][0].answer
+        example = beside_expected(answer, tasks[0], is_compared(tasks[0], agent.executor.runner.verifier), study.scrub)
+        log.warning("No run passed in any arm, so the lift says nothing. %s", example)
+    return result
 
 
 def _whole(study: Study, *scores: Scores) -> list[int]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from pydantic import Field
+
 from glow.errors import GlowError, WrongUsage
 from glow.figures import counted, listed
 from glow.records import Measured, Record
@@ -96,8 +98,8 @@ class Evaluation(Measured):
     team_over_vote: Lift | None
     """What deliberating adds to as many runs, where both arms ran."""
     against: AgentComparison | None
-    families: list[FamilyResult]
-    tasks: list[TaskResult]
+    families: list[FamilyResult] = Field(repr=False)
+    tasks: list[TaskResult] = Field(repr=False)
     abstained: float
     left_out: int
     """Tasks that a library was trained or gated on."""
@@ -105,13 +107,18 @@ class Evaluation(Measured):
     errors: int
     """Tasks left out of every arm because a run ended in an error."""
     error_tasks: list[str]
-    titles: dict[str, str]
+    titles: dict[str, str] = Field(repr=False)
     """What a person knows each task by, for every id in this result."""
 
     @property
     def main_arm(self) -> str:
         """The arm by which a task counts as fixed or broken."""
         return "prior" if "prior" in self.arms else list(self.arms)[-1]
+
+    @property
+    def any_passed(self) -> bool:
+        """False where no run of either agent passed in any arm, which often means a wrong or a missing verifier."""
+        return any(arm.hard for each in (self, self.against) if each for arm in each.arms.values())
 
     @property
     def other_versions(self) -> list[str]:

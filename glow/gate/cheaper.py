@@ -48,10 +48,10 @@ class Cheaper:
         weaker = min(savings[-1], charged[-1], key=z_score)
         if saves and kept and not _is_worse(looks[-1]):
             within = f"any loss of success is under {self._points}"
-            reason = f"It takes {fewer(saving)} than the live library, and {within}, at the {level:.2%} level."
+            reason = f"It takes {fewer(saving)} than {self.test.rival}, and {within}. {self.test.certainty}"
             ruling = Ruling("accepted", reason, "saving")
         elif significant(looks, list(levels * FOR_SUCCESS)):
-            ruling = Ruling("accepted", f"It does better than the live library in success, at the {level:.2%} level.")
+            ruling = Ruling("accepted", f"It does better than {self.test.rival} in success. {self.test.certainty}")
         elif look < self.test.trials and self._is_promising(looks[-1], weaker, look):
             return None
         else:
@@ -86,7 +86,7 @@ class Cheaper:
             more = more_tasks(gains, level * FOR_SUCCESS)
         elif compared:
             after_losses = ", once the tasks that it lost are counted" * bool(gains.sum() < 0)
-            return Ruling("rejected", f"It saves no {self.by} over the live library{after_losses}.", "saving")
+            return Ruling("rejected", f"It saves no {self.by} over {self.test.rival}{after_losses}.", "saving")
         else:
             return Ruling("rejected", f"No task passed with both libraries, so no {self.by} were saved.", "saving")
         reason = f"{doubt.capitalize()}: about {counted(more, 'more gate task')} would settle it."

@@ -19,7 +19,7 @@ from glow.gate.error_budget import ErrorBudget
 from glow.gate.pairing import changed_by_draft, gate_result
 from glow.gate.questions import earlier_answer, request_key, setting_key
 from glow.gate.recognition import recorded_hashes, unseen_and_seen, warn_left_out
-from glow.gate.rules import Sequential
+from glow.gate.rules import LIVE_LIBRARY, NO_SKILLS, Sequential
 from glow.gate.screening import Repair
 from glow.gate.shrinking import undiluted, unmeasured_removal
 from glow.gate.wanted import advice, wanted_tasks
@@ -172,6 +172,8 @@ class _Confirmation:
             shrinks = False
         if not (differing(ours, theirs) or shrinks):
             reason = "It serves every gate task just what the live library does."
+            if not live.hash:
+                reason = "It serves nothing to any gate task."
             if not facts["changes"]:
                 reason = "It changes no prior of the live library." if library.priors else "It has no priors."
             return Decision(verdict="rejected", reason=reason, lift=0, ci=(0, 0), tasks=len(ours), **facts)
@@ -226,7 +228,8 @@ class _Confirmation:
         assert budget.allowance
         settings, level = self.settings, budget.allowance.level
         budget.announce()
-        rule = Sequential(level, settings.trials, settings.margin if shrinks else None, budget.allowance.next_level)
+        margin, rival = settings.margin if shrinks else None, LIVE_LIBRARY if live.hash else NO_SKILLS
+        rule = Sequential(level, settings.trials, margin, budget.allowance.next_level, rival)
         judge = rule if settings.by == "success" else Cheaper(rule, settings.by, settings.margin)
         # A thin budget makes it harder to pass, and must not make it harder to be caught doing harm.
         harm = Sequential(settings.alpha, settings.trials)

@@ -43,7 +43,8 @@ class ErrorBudget:
         )
         if self.allowance and self.allowance.level < self._wanted:
             message = "Earlier decisions have used these gate tasks, so this one is at the %.3g%% level, not %.3g%%. %s"
-            log.warning(message, 100 * self.allowance.level, 100 * self._wanted, "New tasks bring new budget.")
+            advice = "The level is how often luck alone may pass the test. New tasks bring new budget."
+            log.warning(message, 100 * self.allowance.level, 100 * self._wanted, advice)
 
     def charge(self, level: float) -> None:
         """Before scores are looked at: a gate that is stopped afterwards has had its chance to accept."""

@@ -10,6 +10,7 @@ from glow.statistics import Differences, fewest_tasks, interval, more_tasks, sig
 
 TOLERANCE = 0.02
 FIRST_FUTILITY = -0.5
+NO_SKILLS, LIVE_LIBRARY = "no skills", "the live library"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ class Sequential:
     """For a draft that only shrinks the library: the loss that it must be shown to stay within."""
     next_level: float | None = None
     """The level at which these tasks, with more of them, could be asked again."""
+    rival: str = LIVE_LIBRARY
+    """What a reason calls the other arm."""
+
+    @property
+    def certainty(self) -> str:
+        """What the level means, for a reason."""
+        return f"Luck alone passes this test at most {self.level:.2%} of the time."
 
     def level_by(self, look: int) -> float:
         """Little is spent early, where only a clear win should stop the test."""
@@ -41,7 +49,7 @@ class Sequential:
         gains, count = looks[-1], len(looks[-1])
         levels = [self.level_by(look) for look in range(1, self.trials + 1)]
         if significant(looks, levels):
-            return Ruling("accepted", f"It does better than the live library, at the {self.level:.2%} level.")
+            return Ruling("accepted", f"It does better than {self.rival}. {self.certainty}")
         slack = self.margin or 0.0
         # Tasks that all tie say little about a loss on a rare kind of task, unless there are enough of them.
         enough = (1 - slack) ** count <= self.level
@@ -53,7 +61,7 @@ class Sequential:
             return None
         if gains.mean() + slack <= 1e-9:
             how = "worse" if interval(gains)[1] < 0 else "no better"
-            return Ruling("rejected", f"It did {how} than the live library.")
+            return Ruling("rejected", f"It did {how} than {self.rival}.")
         next_level = self.next_level or self.level
         more = more_tasks(gains + slack, next_level)
         while slack and (1 - slack) ** (count + more) > next_level:

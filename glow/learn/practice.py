@@ -1,12 +1,14 @@
 """One round's attempts at the training tasks."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from glow.config import LearnSettings
 from glow.execution.executor import Executor
+from glow.execution.results import NO_STEPS, beside_expected
+from glow.execution.verifiers import is_compared
 from glow.learn.retries import Retries, attempt
 from glow.models.chat import ChatModel
 from glow.models.embedders import Embedder
@@ -23,15 +25,21 @@ def practise(
     embedder: Embedder,
     settings: LearnSettings,
     round_number: int,
+    scrub: Callable[[str], str],
 ) -> None:
     """Attempt each task until it passes. The executor stores the runs."""
     most = settings.attempts + settings.extra_attempts
     for number in range(most):
         chosen = retries if number < settings.attempts else _unexplored(embedder, retries)
         attempt(executor, chosen, model, round_number * most + number, f"Attempt {number + 1}", learn=True)
+        runs = [run for each in retries for run in each.runs]
+        # The chat agent, whose model is known, has steps only where it has tools.
+        if (round_number, number) == (0, 0) and runs and not (executor.runner.model or any(run.steps for run in runs)):
+            log.warning("%s", NO_STEPS)
     log.info("Solved %d of %d training tasks.", sum(each.passed for each in retries), len(retries))
-    if not any(each.passed for each in retries):
-        log.warning("If the answers have the wrong form, `glow doctor TASKS --agent A` shows one beside `expected`.")
+    if not any(each.passed for each in retries) and (tried := next((each for each in retries if each.runs), None)):
+        compared = is_compared(tried.task, executor.runner.verifier)
+        log.warning("%s", beside_expected(tried.runs[0].answer, tried.task, compared, scrub))
 
 
 def _unexplored(embedder: Embedder, retries: Sequence[Retries]) -> list[Retries]:

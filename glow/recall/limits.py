@@ -54,7 +54,7 @@ def checked_query(instruction: object, input: object = None, steps: object = Non
     try:
         details = Query.model_validate({"instruction": "", "input": input, "steps": steps})
     except ValidationError as error:
-        raise WrongUsage(f"{first_problem(error)}.") from None
+        raise WrongUsage(f"{query_problem(error)}.") from None
     except TypeError as error:  # An action or an observation may be any JSON, which is read as its text.
         raise WrongUsage(f"`steps`: {error}.") from None
     if _characters(details.input) > INPUT_CHARACTERS:
@@ -62,6 +62,17 @@ def checked_query(instruction: object, input: object = None, steps: object = Non
     if steps_characters(details.steps or []) > STEPS_CHARACTERS:
         raise WrongUsage(f"`steps` is over the limit of {STEPS_CHARACTERS:,} characters.")
     return details.model_copy(update=request)
+
+
+def query_problem(error: ValidationError) -> str:
+    """As `first_problem`, with the right shape where a step has another."""
+    problem = error.errors()[0]
+    if problem["loc"][:1] != ("steps",):
+        return first_problem(error)
+    wrong = (
+        f"`steps.{problem['loc'][-1]}` is not an object" if problem["type"] == "model_type" else first_problem(error)
+    )
+    return f'{wrong}: give steps as [{{"action": "search(id=7)", "observation": "what came back"}}]'
 
 
 def checked_place(project: object) -> str | None:

@@ -155,11 +155,11 @@ def recall(
     if batch:
         queries = workspace.queries(batch, named_columns(column))
         answers = workspace.recall_batch(queries, k, budget=budget, project=project)
-        return views.recalled_batch(queries, answers, explain, json)
+        return views.recalled_batch(queries, answers, explain, workspace.home, json)
     answer = workspace.recall(
         text or "", k, budget=budget, input=_given_input(input), steps=_given_steps(steps), project=project
     )
-    views.recalled(answer, steps is not None, explain, json)
+    views.recalled(answer, steps is not None, explain, workspace.home, json)
 
 
 def _given_input(given: str | None) -> Any:

@@ -42,6 +42,14 @@ def decisions(made: Sequence[Decision]) -> None:
         say("".join(f"  {line}\n" for line in (each.reason, *_evidence(each), *_revisions(each))))
 
 
+def learning_round(number: int, made: Decision, rival: str) -> None:
+    """Without a count of runs, since rounds share them. `rival` is what the draft was compared with."""
+    lift = f"Lift over {rival} in points [95%]: {points(made.lift, made.ci)}, on {counted(made.tasks, 'gate task')}."
+    lines = [lift] * bool(made.gate_uses) + ([saving_sentences(made.saving)] if made.saving else [])
+    verdict = f"accepted as version {made.version}" if made.verdict == "accepted" else made.verdict
+    say("\n  ".join([f"Round {number}: {verdict}. {made.reason}", *lines, *_changes(made), *_revisions(made)]) + "\n")
+
+
 def trial_ending(made: Decision) -> str:
     lift = f"Lift in points [95%]: {points(made.lift, made.ci)}. " if made.ci else ""
     saving = f"{saving_sentences(made.saving, 'episode')}\n" if made.saving else ""
@@ -64,9 +72,21 @@ def _evidence(made: Decision) -> Iterator[str]:
         yield measured
     if made.agent:
         yield provenance(made)
-    if made.changes:
+    if made.gate_uses and made.runs != made.new_runs + made.reused_runs:
+        yield "The lift counts the gate's runs, any from earlier rounds too. The new runs include any for screening."
+    yield from _changes(made)
+
+
+def _changes(made: Decision) -> Iterator[str]:
+    """`base` counts as changed even where there was none, so it is named apart."""
+    counts = {kind: sum(name != "base" for name in names) for kind, names in made.changes.items()}
+    parts = [f"{count} {kind}" for kind, count in counts.items() if count]
+    parts += ["and " * bool(parts) + "a change to `base`, which all tasks share"] * (
+        "base" in made.changes.get("changed", ())
+    )
+    if parts:
         whose = "The draft's priors" if made.verdict in ("rejected", "undecided") else "Priors"
-        yield f"{whose}: {', '.join(f'{len(names)} {kind}' for kind, names in made.changes.items())}."
+        yield f"{whose}: {', '.join(parts)}."
 
 
 def _revisions(made: Decision) -> Iterator[str]:

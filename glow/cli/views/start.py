@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from glow.cli.output import data, note, say, table
-from glow.cli.views.decisions import decisions, next_step
+from glow.cli.views.decisions import learning_round, next_step
 from glow.cli.views.hold_out_runs import hold_out_runs
 from glow.figures import counted, kept, percent, points, provenance, saved, spending
 from glow.text import one_line
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from glow.records.savings import Saving
 
 _FAMILY_ROWS = 12
+_UNFOLLOWED = (
+    "{0} is served without next steps. Either screening found the agent no worse without them, which `glow why {0}` "
+    "shows, or it has no sequence of steps that its runs kept to."
+)
 
 
 def started(home: Path, result: Started, json: bool) -> None:
@@ -40,10 +44,12 @@ def starter_arguments(home: Path) -> list[str]:
 def learned(result: Learned, json: bool) -> None:
     if json:
         return data(result)
-    decisions(result.decisions)
+    say()
+    for number, (made, rival) in enumerate(zip(result.decisions, result.rivals, strict=True), 1):
+        learning_round(number, made, rival)
     leading = next((each for each in result.decisions if each.verdict == "accepted"), result.decisions[-1])
-    say(f"In all. {provenance(result)}")
-    say(f"Version {result.version} is live.\nNext: {next_step(leading)}")
+    say(f"In all, for training, screening and the gate. {provenance(result)}")
+    say(f"{result}\nNext: {next_step(leading)}")
 
 
 def evaluation(result: Evaluation, show: Sequence[str], report: Path | None, json: bool) -> None:
@@ -76,11 +82,27 @@ def evaluation(result: Evaluation, show: Sequence[str], report: Path | None, jso
     for why, tasks in {"trained or gated on": result.left_out_tasks, "with errors": result.error_tasks}.items():
         if tasks:
             say(f"Left out {counted(len(tasks), 'task')} {why}: {result.named(tasks)}.")
-    say(
-        f"Next: open {report}."
-        if report
-        else "Next: `glow serve` serves the library. `--report FILE` plots a result, and `--show broken` prints runs."
-    )
+    say(f"Next: open {report}." if report else f"Next: {_after_evaluation(result)}")
+
+
+def _after_evaluation(result: Evaluation) -> str:
+    arm, is_draft = result.arms[result.main_arm], result.library == "the draft"
+    if not result.any_passed:
+        return "no run passed, so check the verifier. `--show failed` prints the answers."
+    if result.library == "version 0":
+        return "`glow learn TASKS --agent A` makes a library to measure."
+    if len(result.arms) == 1:
+        return "the same command without `--arms none` measures the library against this."
+    if arm.ci[1] < 0:
+        undo = "" if is_draft else ", and `glow rollback VERSION` goes back to an earlier one"
+        return f"{result.library} does harm. `--show broken` prints the runs{undo}."
+    saves = arm.saving and arm.saving.ci and arm.saving.ci[0] > 0 and arm.saving.non_inferior
+    if arm.ci[0] > 0 or saves:
+        use = "`glow gate TASKS --agent A` can make the draft live" if is_draft else "`glow serve` serves the library"
+        return f"{use}. `--report FILE` plots a result, and `--show broken` prints runs."
+    if arm.lift > 0 or (arm.saving and (arm.saving.share or 0) > 0):
+        return "the gain may be luck, so measure on more tasks, or with more `--trials`."
+    return "no gain was measured. `--show failed` prints the runs, and `glow hone TASKS --agent A` mends priors."
 
 
 def _families(result: Evaluation) -> None:
@@ -125,20 +147,22 @@ def _other_agent(result: Evaluation) -> None:
         say(f"The first with {name} over the other with none: {points(over.lift, over.ci)}")
 
 
-def recalled(answer: Recall, has_steps: bool, explain: bool, json: bool) -> None:
+def recalled(answer: Recall, has_steps: bool, explain: bool, home: Path, json: bool) -> None:
     if json:
         return data(answer)
-    if has_steps and not answer.next:
-        note("The library has nothing to say after these steps.")
-    else:
-        say(answer.next or answer.context)
+    if text := answer.next if has_steps else answer.context:
+        say(text)
+    if not (answer.priors or answer.next):
+        note("No family's prior fits." + f" {answer.reason}" * (not explain))
+    elif has_steps and not answer.next:
+        note("The prior has nothing to say after these steps." if answer.followed else _UNFOLLOWED.format(answer.name))
     if explain:
         _explain(answer)
-    if not has_steps:
-        _after_recall(explain)
+    if not (has_steps and answer.version):
+        _after_recall([answer], explain, home)
 
 
-def recalled_batch(queries: Sequence[Query], answers: Sequence[Recall], explain: bool, json: bool) -> None:
+def recalled_batch(queries: Sequence[Query], answers: Sequence[Recall], explain: bool, home: Path, json: bool) -> None:
     for query, answer in zip(queries, answers, strict=True):
         if json:
             data(answer)
@@ -149,12 +173,19 @@ def recalled_batch(queries: Sequence[Query], answers: Sequence[Recall], explain:
         if explain:
             _explain(answer)
     if not json:
-        _after_recall(explain)
+        _after_recall(answers, explain, home)
 
 
-def _after_recall(explain: bool) -> None:
-    # On stderr, so that stdout can be piped into a prompt.
-    note("Next: `glow serve` answers over HTTP." if explain else "Next: --explain says why this was served.")
+def _after_recall(answers: Sequence[Recall], explain: bool, home: Path) -> None:
+    if not any(answer.version for answer in answers):
+        step = f"`glow learn` makes a library in {home}, where none is live. GLOW_HOME names another folder."
+    elif explain:
+        step = "`glow serve` answers over HTTP."
+    elif any(answer.priors for answer in answers):
+        step = "--explain says why this was served."
+    else:
+        step = "--explain shows the candidates, and `glow families` the kinds of task that the library knows."
+    note(f"Next: {step}")  # On stderr, so that stdout can be piped into a prompt.
 
 
 def _explain(answer: Recall) -> None:
@@ -162,8 +193,9 @@ def _explain(answer: Recall) -> None:
     if answer.values:
         table(["Slot", "Value"], answer.values.items())
     if answer.candidates:
-        rows = ([each.name, f"{each.score:.2f}", f"{each.confidence:.2f}"] for each in answer.candidates)
-        table(["Candidate", "Score", "Confidence"], rows)
+        rows = ([each.name, f"{each.confidence:.2f}", f"{each.score:.2f}"] for each in answer.candidates)
+        table(["Candidate", "Confidence", "Score"], rows)
+        say("The best has the highest confidence, the chance that its prior is right. Score is likeness alone.")
 
 
 def serving(url: str, json: bool) -> None:
