@@ -96,6 +96,8 @@ def test_an_evaluation_without_one_pass_shows_an_answer_beside_the_expected_one(
     result = glow("eval", write("holdout.jsonl", GATE), *AGENT)
     assert "No run passed in any arm" in result.err and "was 'gave up', and it expects 'done'" in result.err
     assert "--verify" in result.err and "glow serve" not in result.out
+    alone = glow("eval", "holdout.jsonl", *AGENT, "--arms", "none").err
+    assert "No run passed." in alone and "Warning" not in alone
 
 
 @pytest.mark.parametrize(

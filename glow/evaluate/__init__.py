@@ -78,7 +78,10 @@ def evaluate(study: Study, agent: MeasuredAgent, against: MeasuredAgent | None =
     if not result.any_passed:
         answer = result.tasks[0].columns["none"][0].answer
         example = beside_expected(answer, tasks[0], is_compared(tasks[0], agent.executor.runner.verifier), study.scrub)
-        log.warning("No run passed in any arm, so the lift says nothing. %s", example)
+        if len(result.arms) > 1:
+            log.warning("No run passed in any arm, so the lift says nothing. %s", example)
+        else:  # An agent may well solve nothing without skills.
+            log.info("No run passed. %s", example)
     return result
 
 
