@@ -31,7 +31,7 @@ def first(pattern):
 def test_after_init_nothing_is_wrong_and_the_next_command_is_inits(glow):
     suggested = glow("init").out.splitlines()[-1]
     before, result = sorted(Path().iterdir()), glow("doctor")
-    assert (result.code, result.out.splitlines()[-2:]) == (0, ["No error was found.", suggested])
+    assert (result.code, result.out.splitlines()[-2:]) == (0, ["Nothing is wrong.", suggested])
     assert sorted(Path().iterdir()) == before
 
 

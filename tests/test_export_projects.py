@@ -154,3 +154,7 @@ def test_the_list_is_not_learned_again_from_an_agent_that_reads_it(glow, shop):
     records = claude(1, "user", "Read the notes."), claude(2, "assistant", use("a", command="cat AGENTS.md"))
     (run,) = read(glow, *records, claude(3, "user", result("a", shown)))
     assert run["steps"][0]["observation"] == "Ours."
+
+
+def test_recall_lists_the_projects_where_the_one_that_was_named_has_no_prior(glow, shop):
+    assert "No prior belongs to `nowhere`. The library's projects: " in glow("recall", "Go", "--project", "nowhere").err

@@ -6,7 +6,7 @@ import pickle
 import pytest
 from workshop import Workshop, request, solved_runs
 
-from glow import Workspace
+from glow import GlowError, Workspace
 from glow.recall.following import Guide, plan_of
 from glow.records.markdown import parse_prior
 
@@ -78,6 +78,12 @@ def test_an_agent_that_walks_past_the_thing_is_sent_back(library):
 
 def test_an_agent_that_strays_or_repeats_itself_is_brought_back(library):
     assert after(library, *GROUND, "grind gear 1 with grinder 1", "walk to rack 1") == "Next: walk to trolley 1"
+
+
+def test_an_answer_that_was_rebuilt_from_json_says_that_it_has_no_next_step(library):
+    answer = library.recall(library.show().priors[0].members[0].instruction)
+    with pytest.raises(GlowError, match="recall with `steps`"):
+        type(answer).model_validate_json(answer.model_dump_json()).after([])
 
 
 def test_a_refused_step_is_not_done(library):

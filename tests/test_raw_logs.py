@@ -29,6 +29,7 @@ def setting(name, value, **fields):
     return log(
         f"Change the default {name} to {value}.",
         call("TodoWrite", todos=[{"content": "Find the setting", "status": "pending"}]),
+        call("Task", subagent_type="Explore", prompt="Find the settings"),
         (call("Grep", pattern=name), "defaults.conf"),
         (call("Read", file_path="defaults.conf"), old),
         call("Edit", file_path="defaults.conf", old_string=old, new_string=new),

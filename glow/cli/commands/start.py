@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import Argument, Exit, Option
 
 from glow.cli.options import (
     By,
@@ -24,6 +24,7 @@ from glow.cli.options import (
     named_columns,
     open_workspace,
 )
+from glow.errors import WrongUsage
 
 
 def init(json: Json = False) -> None:
@@ -101,7 +102,7 @@ def eval(
 
     workspace = open_workspace(options.preset)
     if min_saving is not None and (by or workspace.settings.gate.by) == "success":
-        raise BadParameter("--min-saving needs --by steps or --by tokens.")
+        raise WrongUsage("--min-saving needs --by steps or --by tokens.")
     result = workspace.evaluate(
         tasks,
         arms=[*(arms or ["prior"]), *["prior"] * ((min_lift, min_ci_low, min_saving) != (None, None, None))],
@@ -145,12 +146,13 @@ def recall(
     json: Json = False,
 ) -> None:
     """Print the prior for an instruction, or a run's next step."""
+    from glow.cli.projects import note_unknown_project
     from glow.cli.views import start as views
 
     if (text is None) == (batch is None):
-        raise BadParameter("give either an instruction or --batch TASKS.")
+        raise WrongUsage("Give either an instruction or --batch TASKS.")
     if batch and not (input is None and steps is None):
-        raise BadParameter("with --batch, each row has its own `input` and `steps`.")
+        raise WrongUsage("With --batch, each row has its own `input` and `steps`.")
     workspace = open_workspace(preset)
     if batch:
         queries = workspace.queries(batch, named_columns(column))
@@ -159,6 +161,8 @@ def recall(
     answer = workspace.recall(
         text or "", k, budget=budget, input=_given_input(input), steps=_given_steps(steps), project=project
     )
+    if project and not (json or answer.priors or answer.standing):
+        note_unknown_project(project, (prior.project for prior in workspace.show().priors))
     views.recalled(answer, steps is not None, explain, workspace.home, json)
 
 
@@ -181,7 +185,7 @@ def _given_steps(given: str | None) -> Any:
             return parse_json(given)
         return parse_json((sys.stdin.buffer.read() if given == "-" else Path(given).read_bytes()).decode("utf-8-sig"))
     except ValueError as error:
-        raise BadParameter(f"--steps is not valid JSON ({error}).") from None
+        raise WrongUsage(f"--steps is not valid JSON ({error}).") from None
 
 
 def serve(

@@ -30,7 +30,8 @@ def doctor(
     if failed := [check for check in result.checks if check.status == "failed"]:
         raise GlowError(f"Mend the {failed[0].name} first. {failed[0].detail}")
     if not json:
-        views.nothing_wrong(workspace.home, tasks, column or [], agent or workspace.settings.run.agent, verify)
+        agent, has_library = agent or workspace.settings.run.agent, bool(workspace.show().version)
+        views.no_error(result, workspace.home, has_library, tasks, column or [], agent, verify)
 
 
 def clean(

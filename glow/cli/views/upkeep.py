@@ -6,13 +6,12 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from glow.cli.options import open_workspace
 from glow.cli.output import data, note, say
 from glow.cli.views.start import starter_arguments
 from glow.figures import counted, listed
 
 if TYPE_CHECKING:
-    from glow import Check, Cleaned, Forgotten
+    from glow import Check, Checkup, Cleaned, Forgotten
 
 _YOURS = "Git history, backups, exported skills and the original logs keep their copies: those are yours to clean."
 
@@ -25,15 +24,24 @@ def check_line(check: Check, json: bool) -> None:
             say(f"{'warning':8}{check.name:10}{check.warning}")
 
 
-def nothing_wrong(home: Path, tasks: Path | None, columns: list[str], agent: str | None, verify: str | None) -> None:
+def no_error(
+    result: Checkup,
+    home: Path,
+    has_library: bool,
+    tasks: Path | None,
+    columns: list[str],
+    agent: str | None,
+    verify: str | None,
+) -> None:
     words = [str(tasks or "TASKS"), "--agent", agent or "A", *(["--verify", verify] if verify else [])]
     words += [f"--column={each}" for each in columns]
     if not (tasks or agent) and all((home / name).exists() for name in ("tasks.jsonl", "agent.py")):
         words = starter_arguments(home)
     step = shlex.join(["glow", "learn", *words])
-    if not tasks and open_workspace().show().version:
+    if not tasks and has_library:
         step = "`glow recall TEXT` prints the prior for an instruction, and `glow serve` answers over HTTP."
-    say(f"No error was found.\nNext: {step}")
+    warns = any(check.warning for check in result.checks)
+    say(f"{'Every part ran, but see the warnings.' if warns else 'Nothing is wrong.'}\nNext: {step}")
 
 
 def cleaned(result: Cleaned, json: bool) -> None:
