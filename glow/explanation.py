@@ -1,6 +1,5 @@
 """Why a prior says what it says, as data and in sentences. The terminal, pull requests and the dashboard share them."""
 
-import re
 from collections.abc import Sequence
 
 from glow.figures import counted, percent, points, saving_sentences
@@ -99,15 +98,10 @@ def lost(revision: Revision, made: Decision) -> Lost:
 def scores(rounds: Sequence[Scored], screening: Sequence[Screened], family: str) -> list[str]:
     """How the family's texts did on training tasks."""
     honed = [percent(each.score) for each in rounds if each.family == family]
-    screened = [_screened(each) for each in screening if each.family == family]
+    screened = [f"{each.candidate} ({percent(each.score)})" for each in screening if each.family == family]
     found = [f"Training score by round: {', '.join(honed)}."] if honed else []
-    found += [f"Screening chose {screened[0]}. It also tried {'; '.join(screened[1:])}."] if screened[1:] else []
+    found += [f"Screening chose {screened[0]} over {', '.join(screened[1:])}."] if screened[1:] else []
     return found + (scores([], screening, BORROWING) if family == "base" else [])
-
-
-def _screened(each: Screened) -> str:
-    candidate = re.sub(r", ((?:not )?followed)$", r" (\1 step by step)", each.candidate)
-    return f"{candidate}, which scored {percent(each.score)}"
 
 
 def sentences(*parts: str) -> str:

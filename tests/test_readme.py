@@ -74,6 +74,8 @@ def test_the_repositorys_library_gives_the_next_step_that_is_shown(tmp_path, mon
     (program,) = blocks("Serving")
     exec(program, {})
     assert capsys.readouterr().out.endswith(f"</skills>\n{program.rpartition('# ')[2]}")
+    counting = Workspace().recall("How many units of the item rope are in stock in total?")
+    assert counting.verified and "find_item(name='rope')" in counting.context
 
 
 def test_logs_reach_the_agent_in_three_commands(shell, monkeypatch):

@@ -65,7 +65,7 @@ def test_a_bare_line_is_a_command_unless_it_may_be_english():
         "just test",
     ]
     assert all(parse(line).is_plain_words for line in ("go up", "mix flour with water", "rake leaves"))
-    assert parse("src/\n├── agents/\n└── main.py").is_plain_words
+    assert parse("src/\n├── agents/\n└── main.py").is_speech
 
 
 @pytest.mark.parametrize(

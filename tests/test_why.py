@@ -102,9 +102,7 @@ def test_screening_s_losers_and_a_purge_are_told(glow, agent):
     make_draft(glow)
     agent.passes = lambda attempt: advised(attempt) != (kind(attempt) == "recipe")
     glow("gate", write("gate.jsonl", tasks(4, start=20)), "--train", write("train.jsonl", tasks(4)), *AGENT)
-    assert "Screening chose a mined text, which scored 100%. It also tried no prior, which scored 0%." in " ".join(
-        glow("why", "refund").out.split()
-    )
+    assert "Screening chose a mined text (100%) over no prior (0%)." in glow("why", "refund").out
     member = Parts().store.live().library.priors[0]
     assert glow("forget", member.members[0].task_id, "--purge", "--json").data["versions"] == [1]
     found = glow("why", member.family, "--json").data

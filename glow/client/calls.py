@@ -37,7 +37,7 @@ _MISTAKES = (401, 403, 422)
 
 
 @dataclass(frozen=True)
-class _Options:
+class _RecallOptions:
     k: int
     episode: str | None
     budget: int | None
@@ -95,7 +95,7 @@ class AsyncClient:
     ) -> list[Answer]:
         """One answer for each instruction, in order, all from one version or from the draft on trial against it."""
         queries = in_projects(checked_queries(instructions), cache(project_of))
-        options = _Options(k, episode, budget, count, _name_of(project))
+        options = _RecallOptions(k, episode, budget, count, _name_of(project))
         answers = await self._answers(queries, options, version)
         return [self._with_after(answer, query, options) for answer, query in zip(answers, queries, strict=True)]
 
@@ -139,7 +139,7 @@ class AsyncClient:
         first = await self.recall(instruction, k, version, id, budget, input=input, project=name)
 
         async def ask_next(steps: Steps) -> str | None:
-            query, options = checked_query(instruction, input), _Options(k, id, budget, False, name)
+            query, options = checked_query(instruction, input), _RecallOptions(k, id, budget, False, name)
             try:
                 return (await self._after(first, query, options, steps)).next
             except NotFound as error:  # It was purged. No other version may lead a run that began with this one.
@@ -165,7 +165,9 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _answers(self, queries: Sequence[Query], options: _Options, version: str | int | None) -> list[Answer]:
+    async def _answers(
+        self, queries: Sequence[Query], options: _RecallOptions, version: str | int | None
+    ) -> list[Answer]:
         rows = [_as_row(query) for query in queries]
         answers: list[Answer] = []
         pinned = version
@@ -187,11 +189,11 @@ class AsyncClient:
             self._seen = answers[0].base, answers[0].version, answers[0].version_hash
         return answers
 
-    def _with_after(self, answer: Answer, query: Query, options: _Options) -> Answer:
+    def _with_after(self, answer: Answer, query: Query, options: _RecallOptions) -> Answer:
         object.__setattr__(answer, "_ask", lambda steps: self._result(self._after(answer, query, options, steps)))
         return answer
 
-    async def _after(self, answer: Answer, query: Query, options: _Options, steps: Steps) -> Answer:
+    async def _after(self, answer: Answer, query: Query, options: _RecallOptions, steps: Steps) -> Answer:
         asked, found = checked_query(query.instruction, query.input, steps, query.project), answer
         if answer.family or answer.has_fixes:
             (found,) = await self._answers([asked], replace(options, count=False), answer.version_hash)
