@@ -33,7 +33,10 @@ def ingested(result: Ingested, count_runs: Callable[[], RunCounts], json: bool) 
         say(f"Joined an outcome to {counted(result.joined, 'run')}.")
     if result.unmatched:
         say(f"No run matches {counted(len(result.unmatched), 'id')}, such as {result.unmatched[0]}.")
-    _tally(count_runs())
+    counts = count_runs()
+    _tally(counts)
+    if result.added > counts.passed + counts.failed + counts.unscored:
+        say("Fewer are stored than were added, since a later copy of a conversation replaces the earlier one's runs.")
     say("Next: `glow consolidate` makes a draft from them.")
 
 
