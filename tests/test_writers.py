@@ -8,6 +8,7 @@ import pytest
 from glow.config import Settings, WriterSettings
 from glow.distill.baselines import merged, task_skills
 from glow.distill.local_skill import local_skill
+from glow.distill.shared_steps import common_order
 from glow.models.chat import Reply, Request
 from glow.parts import Parts
 from glow.propose.consolidate import consolidate
@@ -16,6 +17,7 @@ from glow.records import Library, Run, Step
 from glow.records.blocks import Blocks, WorkedExample
 from glow.records.markdown import parse_prior
 
+ADD, COMMIT, LOG = ((name, 1, "") for name in ("git add", "git commit", "git log"))
 REVENUE = "select sum(total) from orders where status = 'shipped' and region = '{}' and total > 100"
 
 
@@ -142,6 +144,20 @@ def test_a_lookup_is_optional_only_if_requests_state_its_result(tmp_path: Path, 
         runs.append(run(asked, *lookup, (f"close_account(customer_id='C{number}')", "Closed.")))
     (prior,) = library_of(tmp_path, runs).priors
     assert f"1. {lead}`find_customer(" in prior.text
+
+
+def test_a_command_that_is_run_for_several_things_is_no_search_and_keeps_its_place(tmp_path: Path) -> None:
+    def saving(name: str, *steps: tuple[str, str]) -> Run:
+        return run(f"Save the work on {name}", *steps, ("git log --oneline", "")).model_copy(update={"family": "save"})
+
+    runs = []
+    for name in ("carts", "menus", "login", "search"):
+        commits = [(f"git commit -m '{word} {name}'", f"[main 7e00b6{at}]") for at, word in enumerate(("Mend", "Test"))]
+        shown = [("git show 7e00b61", "diff")] * (name == "carts")
+        runs.append(saving(name, ("git add -A", ""), *commits, *shown))
+    (prior,) = library_of(tmp_path, runs).priors
+    assert [step.text.split()[1] for step in prior.blocks.steps if not step.optional][:2] == ["add", "commit"]
+    assert common_order([[[COMMIT], [ADD, LOG], [ADD, COMMIT]]], {ADD, COMMIT, LOG})[0] == ADD
 
 
 def test_tool_steps_keep_their_order_and_say_where_values_come_from(tmp_path: Path) -> None:

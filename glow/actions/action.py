@@ -101,6 +101,11 @@ class Action:
         return self.reads
 
     @property
+    def may_search(self) -> bool:
+        """Several such actions may be tries of which only one counted."""
+        return True
+
+    @property
     def is_lookup(self) -> bool:
         """Its name says that it changes nothing."""
         return False

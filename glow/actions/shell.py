@@ -47,6 +47,11 @@ class ShellLine(Action):
     has_composed_values = True
 
     @property
+    def may_search(self) -> bool:
+        """A subcommand that does more than look, such as `git commit`, counts each time."""
+        return self.reads or not any(" " in program for program in self.operation.split(" | "))
+
+    @property
     def script(self) -> Slot | None:
         named = (slot for slot in self.slots if slot.value == self.script_name)
         return next((slot for slot in named if slot.role in ("path", "name")), None)

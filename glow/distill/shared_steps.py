@@ -98,7 +98,8 @@ def common_order(tiers: Sequence[Sequence[Iterable[Key]]], kept: set[Key]) -> li
     """The first tier's commonest order, with each further step where its own run had it."""
     order: list[Key] = []
     for paths in tiers:
-        for sequence, _ in Counter(tuple(key for key in path if key in kept) for path in paths).most_common():
+        sequences = Counter(tuple(key for key in path if key in kept) for path in paths).most_common()
+        for sequence, _ in sorted(sequences, key=lambda pair: len(pair[0]) == 1):  # One step alone shows no order.
             for index, key in enumerate(sequence):
                 if key not in order:
                     after = max((order.index(earlier) + 1 for earlier in sequence[:index]), default=0)

@@ -130,7 +130,8 @@ def searching_operations(runs: Sequence[Run]) -> frozenset[str]:
             continue  # Edits and tests alternate like a search, but each is a step.
         calls = Counter(operation for operation, _ in {(move.operation, move.action.text) for move in done})
         ahead = [(move, done[index + 1 : index + 1 + _AHEAD]) for index, move in enumerate(done)]
-        misses = [m for m, later in ahead if calls[m.operation] > 1 and not any(_feeds(m, step) for step in later)]
+        tries = [(move, later) for move, later in ahead if calls[move.operation] > 1 and move.action.may_search]
+        misses = [move for move, later in tries if not any(_feeds(move, step) for step in later)]
         used.update(calls.keys())
         missed.update({move.operation for move in misses})
         found.update({m.operation for m, later in ahead if any(_discovers(m, step) for step in later)})
