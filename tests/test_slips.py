@@ -5,6 +5,8 @@ from pathlib import Path
 from serving import HEAT, commit
 from simulated import AGENT, tasks, write
 
+from glow import Workspace
+
 
 def test_a_workspace_without_a_version_says_that_it_serves_none(glow, monkeypatch, tmp_path):
     commit(tmp_path, HEAT)
@@ -36,3 +38,8 @@ def test_learning_without_one_pass_points_to_the_form_of_the_answers(glow, agent
 
 def test_a_file_name_in_place_of_a_module_is_corrected(glow):
     assert "Write `mine:solve`" in glow("eval", write("tasks.jsonl", tasks(1)), "--agent", "mine.py:solve").err
+
+
+def test_a_table_that_was_pasted_with_its_fences_has_no_task_for_them(glow):
+    Path("tasks.csv").write_text("```csv\ninstruction,expected\nAdd 1 and 2,3\n```\n")
+    assert [query.instruction for query in Workspace().queries("tasks.csv")] == ["Add 1 and 2"]

@@ -22,6 +22,8 @@ Columns = Mapping[str, str]
 """For some fields, the name that they have in the user's file, in lower case."""
 
 _JSON_COLUMNS = {"input", "expected", "also_right", "protect", "steps", "tags"}
+_CLOSING_FENCE = "```"
+"""It ends a table that was pasted from a chat. The opening one is passed over like any title."""
 _CELL_LIMIT = 2**24
 _FILE_LIMIT = 2**28
 _YAML_VALUES = 1_000_000
@@ -207,7 +209,7 @@ def _table(text: str, keys: tuple[str, ...], columns: Columns | None) -> Iterato
             cells = [cell.strip() for cell in padded]
             if any(cells[len(header) :]):
                 yield Row(place, problem=f"it has more cells than the header, so quote text that holds {separator!r}")
-            elif any(cells) and [cell.lower() for cell in cells] != header:
+            elif "".join(cells) not in ("", _CLOSING_FENCE) and [cell.lower() for cell in cells] != header:
                 named = {name: cell for name, cell in zip(header, cells, strict=False) if cell}
                 value = {name: _cell(fields.get(name, name), cell) for name, cell in named.items()}
                 yield Row(place, value, cells=_renamed(named, columns or {}), separator=separator)
