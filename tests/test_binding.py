@@ -114,14 +114,19 @@ def shop(tmp_path_factory):
     ("asked", "values"),
     [
         ("Refund Ada's last order.", {"customer": "Ada"}),
-        ("Print more price tags, we need 40 of them.", {"copies": "40"}),
         ("Make the shelf label for quartz.", {"text": "quartz"}),
+        ("Print -5 more price tags.", {"copies": "-5"}),
+        ("Make the shelf label for me.", {}),
+        ("Make the shelf label for tomorrow.", {}),
         ("Refund Ada's last order, as Gus asked.", {}),
-        ("Kindly refund the last order.", {}),
-        ("Print more price tags, we need 40 by 9 sharp.", {}),
+        ("Refund Friday's last order.", {}),
+        ("Can I refund the last order?", {}),
+        ("Ada Quill's last order needs a refund.", {}),
+        ("Refund the last order of customer C1042 on Gus's word.", {}),
+        ("Print forty more price tags for aisle 7.", {}),
     ],
 )
-def test_the_only_name_or_number_is_found_in_any_wording_and_a_value_without_its_usual_quotes(shop, asked, values):
+def test_an_owner_a_sign_and_a_value_without_its_quotes_are_read_and_no_stray_word_is(shop, asked, values):
     assert shop.recall(asked).values == values
 
 

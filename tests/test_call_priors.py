@@ -264,24 +264,33 @@ def settling(guest, *extra, request="Settle the bill of {}", **more):
 BROWSING = call("search_help", {"article": "A771"})
 
 
+PAYING = settling("emil", request="{} is leaving and wants to pay")
+
+
+def explored(guests=GUESTS[:2], **more):
+    return [settling(guest, BROWSING, **more) for guest in guests]
+
+
 def test_a_lookup_that_gave_nothing_is_no_step_once_a_run_has_passed_without_it(tmp_path):
-    explored = [settling(guest, BROWSING) for guest in GUESTS[:4]]
-    assert "search_help" in priors_of(tmp_path / "alone", explored)[0].text
-    (prior,) = priors_of(tmp_path / "beside", [*explored, settling("emil", request="{} is leaving and wants to pay")])
-    assert "search_help" not in prior.text and len(prior.members) == 5
+    assert "search_help" in priors_of(tmp_path / "alone", explored())[0].text
+    (prior,) = priors_of(tmp_path / "beside", [*explored(), PAYING])
+    assert "search_help" not in prior.text and len(prior.members) == 3
 
 
 @pytest.mark.parametrize(
-    "more",
+    "runs",
     [
-        {"request": "Settle the bill of {} if the rules allow it"},
-        {"request": "Look at the help, and settle the bill of {}"},
-        {"answer": "It is settled, under A771."},
+        explored(request="Settle the bill of {} if the rules allow it"),
+        explored(request="Settle the bill of {} only when the rules allow it"),
+        explored(request="Settle the bill of {} and tell me whether that is allowed", answer="Yes"),
+        explored(request="Look at the help, and settle the bill of {}"),
+        explored(answer="It is settled, under A771."),
+        explored(GUESTS[:3]),
+        [*explored(), settling("chen", success=False)],
     ],
 )
-def test_a_lookup_stays_where_the_request_or_the_answer_may_rest_on_it(tmp_path, more):
-    runs = [*(settling(guest, BROWSING, **more) for guest in GUESTS[:4]), settling("emil", request="{} wants to pay")]
-    assert any("search_help" in prior.text for prior in priors_of(tmp_path, runs))
+def test_a_lookup_stays_where_the_request_the_answer_or_the_outcome_may_rest_on_it(tmp_path, runs):
+    assert any("search_help" in prior.text for prior in priors_of(tmp_path, [*runs, PAYING]))
 
 
 @pytest.mark.parametrize("finishes", [True, False])

@@ -2,9 +2,10 @@
 
 Each stretch of the request that could be a value is scored for each slot: by whether it is of the slot's kind, and by
 the words around it. The best pairs are taken first. Where two stretches suit a slot equally, it stays open.
-A slot that is left may take the request's only number or name.
+A slot for names that is left may take an owner's, as in "Ada's order".
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,8 +13,9 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from glow.recall.forms import DATES, in_form
-from glow.recall.kinds import EDGE, VALUE, Lexicon, Profile, SlotProfile, looks_of, neighbours, shape
+from glow.recall.descriptions import STOP_WORDS
+from glow.recall.forms import DATES, DAYS, in_form
+from glow.recall.kinds import EDGE, VALUE, Lexicon, Profile, SlotProfile, neighbours, shape
 from glow.records import as_text
 from glow.text.words import FILL, QUOTES, in_ascii
 
@@ -27,6 +29,10 @@ _TELLING = 0.55
 """What the neighbours must add for one of several quotations to be chosen."""
 _TIE = 0.15
 _MISSING, _LEFT_OVER = 0.6, 0.4
+_POSSESSIVE = re.compile(r"['\u2019]s\b")
+_SIGN = re.compile(r"(?<![\w.-])(-\.?|\.)\Z")
+_NO_VALUES = {*STOP_WORDS.split(), *DAYS}
+"""Words that stand where a value would, and need more than that to be taken for one."""
 
 
 class _Stretch(NamedTuple):
@@ -106,8 +112,8 @@ class Reading:
                 taken[slot.name], values[slot.name] = stretch, value
         for slot in profile.slots:
             is_open = slot.name not in taken and not undecided and slot.name not in self._fields
-            if is_open and (sole := self._sole(slot, profile, taken)) and (value := self._value(slot, sole)):
-                taken[slot.name], values[slot.name] = sole, value
+            if is_open and (owner := self._owner(slot, profile, taken)) and (value := self._value(slot, owner)):
+                taken[slot.name], values[slot.name] = owner, value
         used = {at for stretch in taken.values() for at in range(stretch.first, stretch.last)}
         unread = sum(self._has_a_stand_in(slot, taken) for slot in profile.slots if slot.name not in taken)
         missing = profile.least - len({stretch[:2] for stretch in taken.values()}) - max(len(undecided), unread)
@@ -150,7 +156,8 @@ class Reading:
         if shape(value) not in slot.kind.shapes or len(value) > slot.kind.longest + (3 if slot.is_open else 1):
             return 0
         if owners or (slot.quoted == slot.uses and source != "quoted"):
-            return _FOREIGN + context if is_framed and (slot.is_open or not owners) else 0
+            may_be_own = slot.is_open or not (owners or _NO_VALUES.issuperset(value))
+            return _FOREIGN + context if is_framed and may_be_own else 0
         # A word is told from other new words by its neighbours alone. An address or a code speaks for itself.
         is_a_name = slot.takes_names and first > 0 and self._stated(stretch).istitle()
         return _NEW + context + (not shape(value) <= {"word", "number"}) + 0.5 * is_a_name - 0.4 * (not is_framed)
@@ -165,22 +172,21 @@ class Reading:
             for each in self._stretches
         )
 
-    def _sole(self, slot: SlotProfile, profile: Profile, taken: dict[str, _Stretch]) -> _Stretch | None:
-        """The request's only number or name needs no telling neighbours, if only this slot takes such a thing."""
-        if not slot.looks or slot.is_date or sum(other.looks == slot.looks for other in profile.slots) > 1:
+    def _owner(self, slot: SlotProfile, profile: Profile, taken: dict[str, _Stretch]) -> _Stretch | None:
+        """A name before "'s" needs no telling neighbours, if it is the only name and only this slot takes one."""
+        if not slot.took_names or sum(other.took_names for other in profile.slots) > 1:
             return None
-
-        def has_looks(at: int) -> bool:
-            starts_a_sentence = not at or self._frame[at - 1] in (EDGE, ":")
-            stated = self.text[self._tokens[at].start : self._tokens[at].end]
-            return looks_of(stated) == slot.looks and not (slot.looks == "name" and starts_a_sentence)
-
-        runs = [list(places) for alike, places in groupby(range(len(self._tokens)), key=has_looks) if alike]
-        if len(runs) != 1 or not self._closed.isdisjoint(runs[0]) or len(runs[0]) > slot.kind.longest:
+        capitals = [
+            at
+            for at, token in enumerate(self._tokens)
+            if self.text[token.start].isupper() and (at or self._frame[at] == VALUE)
+        ]
+        if len(capitals) != 1 or self._has_a_stand_in(slot, taken) or capitals[0] in self._closed:
             return None
-        stretch = self._stretch(runs[0][0], runs[0][-1] + 1, "new")
-        is_new = set(self._frame[stretch.first : stretch.last]) == {VALUE} and stretch.value not in self._lexicon.owners
-        return stretch if is_new and _is_free(slot, stretch, taken) else None
+        stretch = self._stretch(capitals[0], capitals[0] + 1, "new")
+        owns = _POSSESSIVE.match(self.text, self._tokens[stretch.first].end) and self._frame[stretch.first] == VALUE
+        is_new = stretch.value not in self._lexicon.owners and stretch.value[0] not in _NO_VALUES
+        return stretch if owns and is_new and _is_free(slot, stretch, taken) else None
 
     def _stated(self, stretch: _Stretch) -> str:
         return self.text[self._tokens[stretch.first].start : self._tokens[stretch.last - 1].end]
@@ -189,6 +195,9 @@ class Reading:
         stated = self._stated(stretch)
         if (self._is_cut and stretch.last == len(self._tokens)) or not _is_usable(stated):
             return None
+        start = self._tokens[stretch.first].start
+        if shape(stretch.value) == {"number"} and (sign := _SIGN.search(self.text[max(0, start - 3) : start])):
+            return sign[0] + stated  # The tokens lack it, and "-5" is not 5.
         if stretch.source == "known" and list(stretch.value) != self._words[stretch.first : stretch.last]:
             stated = stated[: len(stretch.value[0])]  # The request has the plural.
         if not slot.form and stretch.source == "known" and stretch.value in slot.values:

@@ -18,7 +18,7 @@ from glow.records import Prior
 from glow.text.words import is_attached
 
 _STEM = 5
-_STOP_WORDS = """
+STOP_WORDS = """
 a all also am an and any are as at back be been bill both but by call can cant co con cry de do done down due each
 eg else etc even ever few fill find fire five for four from full get give go had has have he her here hers him his
 how i ie if in inc into is it its keep last less ltd made many may me mill mine more most move much must my name
@@ -45,7 +45,7 @@ def index_terms(priors: Mapping[int, Prior]) -> Terms:
     spread = Counter(term for whole in wholes for term in whole)
     rarity = {term: _rarity(count, len(priors)) for term, count in spread.items()}
     if priors:
-        rarity |= dict.fromkeys(_STOP_WORDS.split(), 0.0)
+        rarity |= dict.fromkeys(STOP_WORDS.split(), 0.0)
     places = {term: place for place, term in enumerate(sorted(rarity))}
     rows = [_unit({term: math.log1p(n) * rarity[term] for term, n in row.items()}) for row in (*summaries, *wholes)]
     return Terms(

@@ -13,6 +13,7 @@ DATE = "date "
 """Followed by a format for `strftime`."""
 
 _MONTH = "|".join(sorted((name for names in parser.parserinfo.MONTHS for name in names), key=len, reverse=True))
+DAYS = {name.lower() for names in parser.parserinfo.WEEKDAYS for name in names} | {"today", "tomorrow", "yesterday"}
 _DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
 # Not 03/04/2024, which is another day on each side of the Atlantic.
 DATES = re.compile(

@@ -114,8 +114,8 @@ class SlotProfile:
     """It often takes a value that no run had."""
     takes_names: bool = False
     """Requests gave its values capitals."""
-    looks: str = ""
-    """It is "number" or "name" where each of its own values was one."""
+    took_names: bool = False
+    """Each of its own values, of which there are several, was a capitalised name."""
     case: str = ""
     """The form of a value that runs only ever copied: the case that all of its kind have."""
 
@@ -226,7 +226,8 @@ class Lexicon:
             slot.is_open = widest.novelty >= _OPEN
             spellings = [spelling for name in slot.kin for spelling in self.kinds[name].spellings.values()]
             slot.takes_names = bool(spellings) and all(map(str.istitle, spellings))
-            slot.looks = _shared_looks([slot.kind.spellings.get(value, "") for value in slot.values])
+            own = [slot.kind.spellings.get(value, "") for value in slot.values]
+            slot.took_names = len(own) > 1 and all(map(str.istitle, own))
             if not slot.quoted and spellings and all(shape(value) == {"word"} for value in slot.values):
                 cases = {"lower": str.islower, "title": str.istitle}
                 slot.case = next((case for case, holds in cases.items() if all(map(holds, spellings))), "")
@@ -262,16 +263,6 @@ class Lexicon:
             shown = wordings(prior)
             members = [each.model_copy(update={"mentions": mentions_like(shown, each.instruction)}) for each in members]
         return [member for member in members if member.mentions][: self._most]
-
-
-def looks_of(stated: str) -> str:
-    """Whether a text is a "number", a "name" with its capitals, or neither."""
-    return "number" if stated.isdecimal() else "name" if stated.istitle() and stated.replace(" ", "").isalpha() else ""
-
-
-def _shared_looks(spellings: Sequence[str]) -> str:
-    looks = set(map(looks_of, spellings))
-    return looks.pop() if len(looks) == 1 < len(spellings) else ""
 
 
 def _weights(slot: SlotProfile, rivals: Sequence[SlotProfile]) -> dict[tuple[str, ...], float]:
