@@ -9,7 +9,7 @@ from serving import ASKS_HEAT, HEAT, REFUND, commit
 
 from glow import GlowError
 from glow.errors import require_extra
-from glow.recall.descriptions import _STOP_WORDS
+from glow.recall.descriptions import STOP_WORDS
 from glow.recall.neighbours import Neighbours, partition
 
 REQUIRES = [
@@ -76,4 +76,4 @@ def test_exact_search_is_the_same_without_faiss(without, count):
 def test_the_stop_words_are_the_short_ones_of_scikit_learn():
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    assert set(_STOP_WORDS.split()) == {word for word in ENGLISH_STOP_WORDS if len(word) < 5}
+    assert set(STOP_WORDS.split()) == {word for word in ENGLISH_STOP_WORDS if len(word) < 5}
