@@ -79,7 +79,7 @@ class _PassingHabits:
         self._searching = searching
         traces = [[move for move in essential(run, searching) if not move.searches] for run in passes]
         self._used = {move.operation for run in passes for move in moves(run)}
-        self._needed = {move.operation for trace in traces for move in trace}
+        self._needed = {move.operation for trace in traces for move in trace} - searching
         counts = [Counter(move.operation for move in trace) for trace in traces]
         shortest = min(traces, key=len)
         lookups = {move.operation for move in shortest if move.action.is_lookup}
@@ -119,7 +119,7 @@ class _PassingHabits:
             elif wrong := self._wrong_value(move, run):
                 rule = f"`{name}` only the {wrong} that the task names."
                 yield wrong, f"Give {rule}" if move.action.has_named_arguments else rule
-            elif move.refused and name in self._needed - self._searching and (rule := _refusal_rule(move, run)):
+            elif move.refused and name in self._needed and (rule := _refusal_rule(move, run)):
                 yield name, rule  # For a tool outside the procedure, it would read as advice to call that tool.
             elif not (move.refused or move.action.is_lookup or name in self._used or name in self._searching):
                 yield name, only_in_failures(name)

@@ -174,7 +174,7 @@ class Reading:
 
     def _owner(self, slot: SlotProfile, profile: Profile, taken: dict[str, _Stretch]) -> _Stretch | None:
         """A name before "'s" needs no telling neighbours, if it is the only name and only this slot takes one."""
-        if not slot.took_names or sum(other.took_names for other in profile.slots) > 1:
+        if not slot.has_only_names or sum(other.has_only_names for other in profile.slots) > 1:
             return None
         capitals = [
             at

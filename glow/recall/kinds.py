@@ -114,7 +114,7 @@ class SlotProfile:
     """It often takes a value that no run had."""
     takes_names: bool = False
     """Requests gave its values capitals."""
-    took_names: bool = False
+    has_only_names: bool = False
     """Each of its own values, of which there are several, was a capitalised name."""
     case: str = ""
     """The form of a value that runs only ever copied: the case that all of its kind have."""
@@ -227,7 +227,7 @@ class Lexicon:
             spellings = [spelling for name in slot.kin for spelling in self.kinds[name].spellings.values()]
             slot.takes_names = bool(spellings) and all(map(str.istitle, spellings))
             own = [slot.kind.spellings.get(value, "") for value in slot.values]
-            slot.took_names = len(own) > 1 and all(map(str.istitle, own))
+            slot.has_only_names = len(own) > 1 and all(map(str.istitle, own))
             if not slot.quoted and spellings and all(shape(value) == {"word"} for value in slot.values):
                 cases = {"lower": str.islower, "title": str.istitle}
                 slot.case = next((case for case, holds in cases.items() if all(map(holds, spellings))), "")

@@ -54,7 +54,7 @@ def checked_query(instruction: object, input: object = None, steps: object = Non
     try:
         details = Query.model_validate({"instruction": "", "input": input, "steps": steps})
     except ValidationError as error:
-        raise WrongUsage(f"{query_problem(error)}.") from None
+        raise WrongUsage(f"{_query_problem(error)}.") from None
     except TypeError as error:  # An action or an observation may be any JSON, which is read as its text.
         raise WrongUsage(f"`steps`: {error}.") from None
     if _characters(details.input) > INPUT_CHARACTERS:
@@ -64,7 +64,7 @@ def checked_query(instruction: object, input: object = None, steps: object = Non
     return details.model_copy(update=request)
 
 
-def query_problem(error: ValidationError) -> str:
+def _query_problem(error: ValidationError) -> str:
     """As `first_problem`, with the right shape where a step has another."""
     problem = error.errors()[0]
     if problem["loc"][:1] != ("steps",):

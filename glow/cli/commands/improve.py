@@ -124,11 +124,9 @@ def health(
 
 def restore(family: Annotated[str, Argument(help="An archived prior's name or id.")], json: Json = False) -> None:
     """Bring an archived prior back, as a draft."""
-    from glow.cli.output import say
     from glow.cli.views import improve as views
 
     workspace = open_workspace()
     restored = workspace.restore(family)
-    views.restored(restored, json)
-    if not json and any(prior.project for prior in workspace.show("draft").priors if prior.name == restored.name):
-        say("Or `glow review --install` serves it unverified.")
+    priors = [] if json else workspace.show("draft").priors
+    views.restored(restored, any(prior.project for prior in priors if prior.name == restored.name), json)

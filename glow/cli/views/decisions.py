@@ -81,9 +81,8 @@ def _changes(made: Decision) -> Iterator[str]:
     """`base` counts as changed even where there was none, so it is named apart."""
     counts = {kind: sum(name != "base" for name in names) for kind, names in made.changes.items()}
     parts = [f"{count} {kind}" for kind, count in counts.items() if count]
-    parts += ["and " * bool(parts) + "a change to `base`, which all tasks share"] * (
-        "base" in made.changes.get("changed", ())
-    )
+    if "base" in made.changes.get("changed", ()):
+        parts.append(f"{'and ' if parts else ''}a change to `base`, which all tasks share")
     if parts:
         whose = "The draft's priors" if made.verdict in ("rejected", "undecided") else "Priors"
         yield f"{whose}: {', '.join(parts)}."

@@ -109,5 +109,9 @@ def proposed(changes: Sequence[Proposed], has_draft: bool, json: bool) -> None:
     say(_JUDGE if has_draft else "Next: `glow health` shows what has been heard so far.")
 
 
-def restored(change: Proposed, json: bool) -> None:
-    data(change) if json else say(f"The draft has {change.name} again.\n{_JUDGE}")
+def restored(change: Proposed, is_of_a_project: bool, json: bool) -> None:
+    if json:
+        return data(change)
+    say(f"The draft has {change.name} again.\n{_JUDGE}")
+    if is_of_a_project:
+        say("Or `glow review --install` serves it unverified.")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from glow.actions import action_of
-from glow.distill.calls.stated import has_condition
+from glow.distill.calls.stated import has_condition, name_words
 from glow.distill.traces import Move, asked_values, moves
 from glow.distill.wording import gist, mentions
 from glow.records import Run, as_text
@@ -39,8 +39,9 @@ def without_detours(runs: Sequence[Run]) -> list[Run]:
 
     def trimmed(run: Run, way: _Way) -> Run:
         gone = {lookup for lookup in way.idle if is_spare(lookup, way) and not _may_be_wanted(lookup, run)}
-        steps = [step for step in run.steps if action_of(step).operation not in gone]
-        return run.model_copy(update={"steps": steps}) if gone else run
+        if not gone:
+            return run
+        return run.model_copy(update={"steps": [step for step in run.steps if action_of(step).operation not in gone]})
 
     return [trimmed(run, way) if way and run.passed else run for run, way in zip(runs, ways, strict=True)]
 
@@ -98,7 +99,7 @@ def _may_be_wanted(lookup: str, run: Run) -> bool:
     if _WANTS_TO_KNOW.search(run.instruction):
         return True
     own = [move for move in moves(run) if move.operation == lookup]
-    if any(mentions(run.instruction, word) for word in re.findall(r"[A-Z]?[a-z]{3,}", own[0].action.name)[1:]):
+    if any(mentions(run.instruction, word) for word in name_words(own[0].action.name)[1:]):
         return True
     others = (f"{move.action.text} {move.observation}" for move in moves(run) if move.operation != lookup)
     told = _words(as_text(run.answer)) - _words(" ".join([run.instruction, *others]))

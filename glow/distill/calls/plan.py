@@ -1,12 +1,11 @@
 """Which steps a family's routes make, in which order, and when each is taken."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from glow.distill.calls.routes import Call, Route
-from glow.distill.calls.stated import asks_for_all, has_condition
+from glow.distill.calls.stated import asks_for_all, has_condition, name_words
 from glow.distill.file_steps import Key
 from glow.distill.shared_steps import common_order
 from glow.distill.wording import mentions
@@ -142,7 +141,7 @@ def _cue(key: Key, routes: Sequence[Route]) -> str:
     def share(word: str, among: Sequence[Route]) -> float:
         return sum(mentions(route.run.instruction, word) for route in among) / len(among)
 
-    words = re.findall(r"[A-Z]?[a-z]{3,}", taking[0].calls[key].action.name)
+    words = name_words(taking[0].calls[key].action.name)
     telling = [word for word in words if min(share(word, taking), 1 - share(word, others)) >= _TELLING_SHARE]
     return " ".join(telling).lower()
 

@@ -37,6 +37,11 @@ def as_day(value: str) -> date | None:
         return None
 
 
+def name_words(tool: str) -> list[str]:
+    """The words of a tool's name that a request could have: `find` and `Order` of `findOrder`."""
+    return re.findall(r"[A-Z]?[a-z]{3,}", tool)
+
+
 def asks_for_all(request: str) -> bool:
     """Whether it speaks of every item of some kind."""
     return bool(re.search(r"\b(all|every|each)\b", _QUOTATION.sub(" ", in_ascii(request)), re.I))
